@@ -1,0 +1,1 @@
+//! Train variational autoencoders fast, on any GPU.
