@@ -1,0 +1,132 @@
+//! Everything that can go wrong with data, each as one message: what, where, what to do.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why data could not be read, built or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message documents it and its fields")]
+pub enum DataError {
+    /// Gives the file in which another error arose; [`DataError::kind`] looks inside.
+    #[error("{}: {problem}", path.display())]
+    InFile { path: PathBuf, problem: Box<DataError> },
+    #[error("cannot read it: {0}")]
+    Read(io::Error),
+    #[error("cannot write it: {0}")]
+    Write(io::Error),
+
+    #[error("{0} is not a format that elbo reads; give a .csv, .tsv, .txt, .npy or IDX file, or pictures")]
+    UnknownInput(&'static str),
+    #[error("damaged {format} file ({cause}); export or download it again")]
+    Damaged { format: &'static str, cause: String },
+    #[error("there are no examples in it")]
+    Empty,
+    #[error("{asked} {what} is over the limit of {limit}; {remedy}")]
+    TooLarge { what: &'static str, asked: u128, limit: u64, remedy: &'static str },
+    #[error("there is no memory for {mib} MiB of data; use fewer examples, or a smaller --image-shape")]
+    OutOfMemory { mib: usize },
+    #[error("{values} values do not make whole examples of {features} features")]
+    PartialExample { values: usize, features: usize },
+    #[error("example {example}, feature {feature} (counting from 0) is {value}; replace it with a finite number")]
+    NotFinite { example: usize, feature: usize, value: f64 },
+
+    #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
+    NotText { line: u64 },
+    #[error("line {line} has {found} cells, but the table has {expected} columns; mend or remove that line")]
+    Ragged { line: u64, found: usize, expected: usize },
+    #[error("line {line} opens a quote that is not closed; close or remove it")]
+    OpenQuote { line: u64 },
+    #[error(
+        "line {line}, column {column:?}: {cell:?} is not a finite number; \
+         correct it, leave the cell empty, or pass --ignore {column:?}"
+    )]
+    NotANumber { line: u64, column: String, cell: String },
+    #[error(
+        "line {line}, column {column:?}: the mark in {cell:?} may part thousands or decimals; \
+         export the table without thousands separators"
+    )]
+    AmbiguousNumber { line: u64, column: String, cell: String },
+    #[error("line {line} holds totals, not an example; remove it")]
+    Totals { line: u64 },
+    #[error("no column of numbers is left to learn from, among {columns}")]
+    NoFeatures { columns: String },
+    #[error("two columns are named {0:?}; rename one")]
+    DuplicateColumn(String),
+    #[error("{option} names {name:?}, but the columns are {columns}")]
+    UnknownColumn { option: &'static str, name: String, columns: String },
+    #[error("the model needs {lacking}, but the columns are {columns}; add or rename what is lacking")]
+    LackingColumns { lacking: String, columns: String },
+    #[error("it holds {found}, but the model was made for {expected}")]
+    Mismatch { found: String, expected: String },
+
+    #[error("its elements are of type {0}; save an array of real numbers, as with array.astype(\"float32\")")]
+    ElementType(String),
+    #[error(
+        "its shape is {0:?}; give a table [rows, columns], grey pictures [count, height, width], \
+         or pictures with an axis of 1 to 4 channels after the count or at the end"
+    )]
+    ArrayShape(Vec<u64>),
+    #[error("{0:?} is not a picture's shape; write HxW or HxWxC with 1 to 4 channels, such as 28x28 or 64x64x3")]
+    BadImageShape(String),
+    #[error("it holds {found}, which cannot be folded into {wanted}; correct --image-shape, or --ignore other columns")]
+    CannotFold { found: String, wanted: String },
+    #[error("cannot decode this picture ({0}); replace or remove it")]
+    Picture(String),
+    #[error("there are no pictures in this folder; elbo reads PNG, JPEG, GIF, BMP, TIFF, WebP and PNM")]
+    NoPictures,
+
+    #[error("there are {labels} labels for {examples} examples; give one label an example")]
+    LabelCount { labels: usize, examples: usize },
+    #[error("example {example} (counting from 1) has no label; give it one, or remove it")]
+    MissingLabel { example: usize },
+    #[error("it holds {0}, not labels; give one label an example, in a single column")]
+    NotLabels(String),
+
+    #[error("the name does not say which format to write; end it in {0}")]
+    UnknownOutput(&'static str),
+    #[error("{0} cannot be written as pictures; use .csv or .npy")]
+    NotPictures(String),
+    #[error("{given} examples were given for an output of {promised}")]
+    ExampleCount { given: usize, promised: usize },
+    #[error("writing here would change the input {}; choose another output", .0.display())]
+    OverwritesInput(PathBuf),
+    #[error("this folder holds {0:?}, which elbo did not write; choose a new or empty folder")]
+    FolderInUse(String),
+}
+
+impl DataError {
+    /// The error itself, without the name of its file.
+    pub fn kind(&self) -> &DataError {
+        match self {
+            Self::InFile { problem, .. } => problem,
+            other => other,
+        }
+    }
+
+    /// Names the file, unless a more exact one is named already.
+    pub(super) fn in_file(self, path: &Path) -> Self {
+        match self {
+            Self::InFile { .. } => self,
+            problem => Self::InFile { path: path.to_owned(), problem: Box::new(problem) },
+        }
+    }
+}
+
+/// Quotes the first few names, for a message.
+pub(super) fn list(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{:?}", excerpt(name.as_ref()))).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Cuts a long cell short, for a message.
+pub(super) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

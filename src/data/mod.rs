@@ -1,0 +1,25 @@
+//! Files to a [`Dataset`] and back. This room knows no GPU.
+//!
+//! `docs/data.md` lists the formats, the rules and the limits.
+
+mod dataset;
+mod error;
+mod files;
+mod form;
+mod labels;
+pub mod limits;
+mod options;
+mod origin;
+mod statistics;
+mod text_column;
+
+pub use dataset::{Dataset, Values};
+pub use error::DataError;
+pub use files::{check_output, write_atomically};
+pub use form::{Axes, Form};
+pub use labels::Labels;
+pub use options::{Expected, ImageShape, ReadOptions};
+pub use statistics::FeatureStatistics;
+pub use text_column::TextColumn;
+
+type Result<T, E = DataError> = std::result::Result<T, E>;

@@ -1,0 +1,63 @@
+//! What a caller may say about the data that is to be read.
+
+use std::str::FromStr;
+
+use super::{DataError, Form, Result, limits};
+
+/// Options for [`Dataset::read`](super::Dataset::read).
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The class labels: a column's name, or a file (IDX, `.npy` or text) with one label an example.
+    pub labels: Option<String>,
+    /// Columns that are not features.
+    pub ignore: Vec<String>,
+    /// The shape that picture files are resized to, or that table rows are folded into.
+    pub image_shape: Option<ImageShape>,
+    /// What a model was made for. It overrides `image_shape`.
+    pub expect: Option<Expected>,
+}
+
+/// The form and origin of a model's training data, which later data is made to match.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expected {
+    /// Columns are matched to it by name, and pictures are resized to it.
+    pub form: Form,
+    /// A table's values are stored relative to it, so that a row's bits depend on that row alone. Pictures ignore it.
+    pub origin: Vec<f64>,
+}
+
+/// A picture's size, parsed from `HxW` or `HxWxC`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageShape {
+    /// Rows of pixels.
+    pub height: usize,
+    /// Pixels in a row.
+    pub width: usize,
+    /// The number of channels; by default it follows from the data.
+    pub channels: Option<usize>,
+}
+
+impl ImageShape {
+    pub(super) fn check(self) -> Result<Self> {
+        let Self { height, width, channels } = self;
+        let channels = channels.unwrap_or(1);
+        if height == 0 || width == 0 || !(1..=4).contains(&channels) {
+            return Err(DataError::BadImageShape(format!("{height}x{width}x{channels}")));
+        }
+        limits::features(&[channels, height, width])?;
+        Ok(self)
+    }
+}
+
+impl FromStr for ImageShape {
+    type Err = DataError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let sides: Result<Vec<usize>, _> = text.split(['x', 'X']).map(|side| side.trim().parse()).collect();
+        match sides.as_deref() {
+            Ok(&[height, width]) => Self { height, width, channels: None }.check(),
+            Ok(&[height, width, channels]) => Self { height, width, channels: Some(channels) }.check(),
+            _ => Err(DataError::BadImageShape(text.to_owned())),
+        }
+    }
+}
