@@ -61,7 +61,9 @@ class Vae(nn.Module):
 def make_step(options: argparse.Namespace, graphed: bool) -> Step:
     device = options.device
     shape = options.shape if options.conv else [math.prod(options.shape)]
-    layout = torch.channels_last if options.conv else torch.contiguous_format
+    # Channels last suits CPUs and matrix units; cuDNN's plain f32 kernels are written for channels first.
+    channels_last = options.conv and (device == "cpu" or options.precision == "f16")
+    layout = torch.channels_last if channels_last else torch.contiguous_format
     model = Vae(shape, options.conv, options.hidden, options.latent)
     model.to(device, memory_format=layout)  # type: ignore[call-overload]
     data = (torch.rand(16 * options.batch_size, *shape, device=device) ** 3).contiguous(memory_format=layout)
