@@ -1,0 +1,162 @@
+//! The report: one HTML page that needs no other file, no network and no script.
+
+use minijinja::value::Serde;
+use minijinja::{Environment, Value, context};
+use serde::Serialize;
+
+use super::chart::Chart;
+use super::draw::{NARROW, WIDE};
+use super::error::{PlotError, expect_count, name_of};
+use super::examples::{COLUMNS_SHOWN, Pictures, Table, data_url, png_url};
+use super::histogram::column_distributions;
+use super::text::number;
+
+/// Larger pictures are shrunk to this, twice their size on the page.
+const TILE_SIDE: u32 = 192;
+const SAMPLED_ROWS_SHOWN: usize = 8;
+
+/// All that a report shows.
+#[derive(Clone, Debug)]
+pub struct Report<'a> {
+    /// The page's heading, such as the model's file name.
+    pub title: &'a str,
+    /// Names and values that describe the model and the data, such as `("latents", "8")`.
+    pub facts: &'a [(&'a str, String)],
+    /// The headline figures.
+    pub figures: &'a [Figure<'a>],
+    /// Samples, and examples from the data.
+    pub examples: Examples<'a>,
+    /// The [loss curves](super::loss_curves), for a model that was trained by epochs.
+    pub training: Option<Chart>,
+    /// The [codes](super::latent_codes), the [KL by latent](super::kl_by_latent) and any [sweeps](super::Sweep).
+    pub latent_space: Vec<Chart>,
+    /// The [spread of scores](super::score_spread).
+    pub scores: Option<Chart>,
+    /// The examples with the highest scores, strangest first.
+    pub strangest: &'a [Stranger],
+}
+
+/// A headline number.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Figure<'a> {
+    /// What it is called.
+    pub name: &'a str,
+    /// The number.
+    pub value: f64,
+    /// Its unit, and a few words on what it means.
+    pub meaning: &'a str,
+}
+
+/// An example with a high score.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stranger {
+    /// Its file name, or its place in the data.
+    pub name: String,
+    /// Its anomaly score.
+    pub score: f64,
+    /// For a table row, the index of the column that fits worst.
+    pub worst_column: Option<usize>,
+}
+
+/// The examples that a report shows.
+#[derive(Clone, Copy, Debug)]
+pub enum Examples<'a> {
+    /// For a model of pictures. Every picture is shown; multiples of 12 fill the rows.
+    Pictures {
+        /// Decoded from the prior.
+        samples: Pictures<'a>,
+        /// Taken from the data.
+        originals: Pictures<'a>,
+        /// One for each original.
+        reconstructions: Pictures<'a>,
+        /// One for each of [`Report::strangest`].
+        strangest: Pictures<'a>,
+    },
+    /// For a model of table rows.
+    Table {
+        /// The data.
+        real: Table<'a>,
+        /// Enough samples for a histogram; the first few are also listed.
+        sampled: Table<'a>,
+        /// One row for each of [`Report::strangest`].
+        strangest: Table<'a>,
+    },
+}
+
+impl Report<'_> {
+    /// The page. Names in it stay text, whatever characters they hold.
+    pub fn html(&self) -> Result<String, PlotError> {
+        let page = context! {
+            title => self.title,
+            version => env!("CARGO_PKG_VERSION"),
+            facts => Serde(self.facts),
+            figures => Serde(self.figures),
+            examples => self.examples()?,
+            training => embed(&self.training)?,
+            latent_space => embed(&self.latent_space)?,
+            scores => embed(&self.scores)?,
+            strangest => Serde(self.strangest),
+        };
+        let mut templates = Environment::new();
+        templates.add_filter("number", number);
+        // The name's ending turns escaping on.
+        templates.render_named_str("report.html", include_str!("report.html"), page).map_err(PlotError::render)
+    }
+
+    fn examples(&self) -> Result<Value, PlotError> {
+        match self.examples {
+            Examples::Pictures { samples, originals, reconstructions, strangest } => {
+                expect_count("reconstructions", originals.count()?, reconstructions.count()?)?;
+                expect_count("strange pictures", self.strangest.len(), strangest.count()?)?;
+                Ok(context! {
+                    samples => tiles(samples)?,
+                    originals => tiles(originals)?,
+                    reconstructions => tiles(reconstructions)?,
+                    strangest => tiles(strangest)?,
+                })
+            }
+            Examples::Table { real, sampled, strangest } => {
+                expect_count("strange rows", self.strangest.len(), strangest.count()?)?;
+                for column in self.strangest.iter().filter_map(|stranger| stranger.worst_column) {
+                    name_of("column", column, strangest.columns)?;
+                }
+                Ok(context! {
+                    distributions => embed([&column_distributions(real, sampled)?])?,
+                    sampled => listing(sampled, SAMPLED_ROWS_SHOWN),
+                    strangest => listing(strangest, self.strangest.len()),
+                })
+            }
+        }
+    }
+}
+
+/// Each chart twice, because one laid out for a desktop is too small to read on a phone.
+fn embed<'a>(charts: impl IntoIterator<Item = &'a Chart>) -> Result<Vec<Value>, PlotError> {
+    let embed = |chart: &Chart| {
+        let url = |width| chart.svg_of_width(width).map(|svg| trusted(data_url("image/svg+xml", svg.as_bytes())));
+        let description = format!("{}. {}", chart.title, chart.notes.join(" "));
+        Ok(context! { description, wide => url(WIDE)?, narrow => url(NARROW)? })
+    };
+    charts.into_iter().map(embed).collect()
+}
+
+/// A URL for each picture, so that the browser can flow them to its width.
+fn tiles(pictures: Pictures) -> Result<Vec<Value>, PlotError> {
+    pictures.one_by_one()?.map(|picture| png_url(&picture.grid(1, TILE_SIDE)).map(trusted)).collect()
+}
+
+fn listing(table: Table, rows: usize) -> Value {
+    // All the digits before the point count in a date or an identifier.
+    let digits = |value: f64| (value.abs().log10().ceil() as usize).clamp(5, 15);
+    let cell = |&value: &f64| {
+        if value.is_nan() { "NA".into() } else { number(value, digits(value)) }
+    };
+    let cells = |row: &[f64]| row.iter().take(COLUMNS_SHOWN).map(cell).collect();
+    let rows: Vec<Vec<String>> = table.values.chunks(table.columns.len()).take(rows).map(cells).collect();
+    context! { columns => Serde(table.columns), rows => Serde(rows) }
+}
+
+/// Base64 needs no escaping, and escaping its slashes would swell the page.
+fn trusted(url: String) -> Value {
+    Value::from_safe_string(url)
+}
