@@ -16,6 +16,15 @@ pub enum Values {
     Floats(Vec<f32>),
 }
 
+impl Values {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Floats(floats) => floats.len(),
+        }
+    }
+}
+
 /// A table or a set of pictures, with its labels and the columns that are not features.
 ///
 /// ```
@@ -66,11 +75,7 @@ impl Dataset {
 
     /// The number of examples.
     pub fn len(&self) -> usize {
-        let values = match &self.values {
-            Values::Bytes(bytes) => bytes.len(),
-            Values::Floats(floats) => floats.len(),
-        };
-        values / self.form.features()
+        self.values.len() / self.form.features()
     }
 
     /// Whether there are no examples, which only [`Dataset::select`] can bring about.

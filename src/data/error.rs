@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::limits::MAX_ROW_BYTES;
+
 /// Why data could not be read, built or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -35,6 +37,10 @@ pub enum DataError {
     NotText { line: u64 },
     #[error("line {line} has {found} cells, but the table has {expected} columns; mend or remove that line")]
     Ragged { line: u64, found: usize, expected: usize },
+    #[error("the header in line {line} has {names} names, but the rows have {cells} cells; name each column once")]
+    HeaderWidth { line: u64, names: usize, cells: usize },
+    #[error("line {line} starts a row of over {} MiB; look there for a quote that is not closed", MAX_ROW_BYTES >> 20)]
+    LongRow { line: u64 },
     #[error("line {line} opens a quote that is not closed; close or remove it")]
     OpenQuote { line: u64 },
     #[error(
@@ -53,11 +59,13 @@ pub enum DataError {
     NoFeatures { columns: String },
     #[error("two columns are named {0:?}; rename one")]
     DuplicateColumn(String),
-    #[error("{option} names {name:?}, but the columns are {columns}")]
+    #[error("{option} finds nothing called {name:?}; the columns are {columns}")]
     UnknownColumn { option: &'static str, name: String, columns: String },
     #[error("the model needs {lacking}, but the columns are {columns}; add or rename what is lacking")]
     LackingColumns { lacking: String, columns: String },
-    #[error("it holds {found}, but the model was made for {expected}")]
+    #[error("it has {found} columns of numbers, but the model was made for {expected}; add columns, or --ignore some")]
+    ColumnCount { found: usize, expected: String },
+    #[error("it holds {found}, but the model was made for {expected}; give data like the training data")]
     Mismatch { found: String, expected: String },
 
     #[error("its elements are of type {0}; save an array of real numbers, as with array.astype(\"float32\")")]
@@ -69,8 +77,10 @@ pub enum DataError {
     ArrayShape(Vec<u64>),
     #[error("{0:?} is not a picture's shape; write HxW or HxWxC with 1 to 4 channels, such as 28x28 or 64x64x3")]
     BadImageShape(String),
-    #[error("it holds {found}, which cannot be folded into {wanted}; correct --image-shape, or --ignore other columns")]
-    CannotFold { found: String, wanted: String },
+    #[error("rows of {found} numbers cannot be folded into {wanted}; correct --image-shape, or --ignore columns")]
+    CannotFold { found: usize, wanted: String },
+    #[error("it is an array of {0}, and only picture files are resized; leave out --image-shape")]
+    CannotResize(String),
     #[error("cannot decode this picture ({0}); replace or remove it")]
     Picture(String),
     #[error("there are no pictures in this folder; elbo reads PNG, JPEG, GIF, BMP, TIFF, WebP and PNM")]
@@ -91,8 +101,6 @@ pub enum DataError {
     ExampleCount { given: usize, promised: usize },
     #[error("writing here would change the input {}; choose another output", .0.display())]
     OverwritesInput(PathBuf),
-    #[error("this folder holds {0:?}, which elbo did not write; choose a new or empty folder")]
-    FolderInUse(String),
 }
 
 impl DataError {

@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use same_file::is_same_file;
 use tempfile::{Builder, NamedTempFile};
 
+use super::write::folder::is_output_name;
 use super::{DataError, Result};
 
 /// Replaces the file at `path`. After a crash or a full disk it holds either its old bytes or the new ones.
@@ -25,15 +26,15 @@ pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<()> {
 }
 
 fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
-    let absolute = path::absolute(output).map_err(DataError::Write)?;
-    let nearest = absolute.ancestors().find_map(|place| place.canonicalize().ok()).unwrap_or(absolute);
+    let nearest = nearest_existing(output).map_err(DataError::Write)?;
     // Comparing opens the files, which would block on a pipe.
     let comparable = |path: &Path| path.is_file() || path.is_dir();
     let within = |inner: &Path, outer: &Path| {
         comparable(outer) && inner.ancestors().any(|at| comparable(at) && is_same_file(at, outer).unwrap_or(false))
     };
     for input in inputs {
-        if within(&nearest, input) || input.canonicalize().is_ok_and(|input| within(&input, output)) {
+        let replaced = |input: PathBuf| input.file_name().is_some_and(is_output_name) && within(&input, output);
+        if within(&nearest, input) || input.canonicalize().is_ok_and(replaced) {
             return Err(DataError::OverwritesInput(input.to_path_buf()));
         }
     }
@@ -42,6 +43,12 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
         false => Draft::create(output).map(drop),
     };
     probe.map_err(DataError::Write)
+}
+
+/// The path itself, or the last folder on the way to it that exists, with links resolved.
+pub(super) fn nearest_existing(path: &Path) -> io::Result<PathBuf> {
+    let absolute = path::absolute(path)?;
+    Ok(absolute.ancestors().find_map(|place| place.canonicalize().ok()).unwrap_or(absolute))
 }
 
 /// Whether the path ends in a separator, as `DIR/` does.

@@ -10,8 +10,10 @@ mod labels;
 pub mod limits;
 mod options;
 mod origin;
+mod read;
 mod statistics;
 mod text_column;
+mod write;
 
 pub use dataset::{Dataset, Values};
 pub use error::DataError;
@@ -21,5 +23,6 @@ pub use labels::Labels;
 pub use options::{Expected, ImageShape, ReadOptions};
 pub use statistics::FeatureStatistics;
 pub use text_column::TextColumn;
+pub use write::{Writer, grid, write_scores};
 
 type Result<T, E = DataError> = std::result::Result<T, E>;

@@ -1,0 +1,192 @@
+//! Decides which of a table's columns are features, labels or carried along, for text and arrays alike.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::element::Number;
+use super::pixels::Pixels;
+use crate::data::dataset::check_distinct;
+use crate::data::error::list;
+use crate::data::origin::Offsets;
+use crate::data::{Axes, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits};
+
+/// What a column's first cells hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Numbers,
+    /// Words, dates or an unnamed index.
+    Text,
+    Nothing,
+}
+
+pub struct Plan {
+    pub names: Vec<String>,
+    /// The column of each feature.
+    pub features: Vec<usize>,
+    /// Columns that start empty. They are read both as features and as text, until `settle` knows which they are.
+    pub undecided: Vec<usize>,
+    pub notices: Vec<String>,
+    named: bool,
+    label: Option<usize>,
+    /// The pictures that the rows are folded into.
+    folded: Option<Form>,
+}
+
+/// The rows read so far.
+pub struct Rows {
+    /// Each carried column's index and cells.
+    pub carried: Vec<(usize, TextColumn)>,
+    store: Store,
+    features: usize,
+    count: usize,
+}
+
+enum Store {
+    Table(Offsets),
+    Pictures(Pixels),
+}
+
+impl Plan {
+    pub fn new(names: Vec<String>, named: bool, contents: &[Content], options: &ReadOptions) -> Result<Self> {
+        let unknown =
+            |option, name: &String| DataError::UnknownColumn { option, name: name.clone(), columns: list(&names) };
+        let label = options.labels.as_ref().and_then(|label| names.iter().position(|name| name == label));
+        if let Some(name) = options.labels.as_ref().filter(|name| label.is_none() && !Path::new(name).exists()) {
+            return Err(unknown("--labels", name));
+        }
+        // A later file need not have the columns that training left out.
+        if let Some(name) = options.ignore.iter().find(|name| options.expect.is_none() && !names.contains(name)) {
+            return Err(unknown("--ignore", name));
+        }
+        let ignored: HashSet<&String> = options.ignore.iter().collect();
+        let free: Vec<usize> =
+            (0..names.len()).filter(|&at| Some(at) != label && !ignored.contains(&names[at])).collect();
+        let holding = |wanted: &[Content]| -> Vec<usize> {
+            free.iter().copied().filter(|&at| wanted.contains(&contents[at])).collect()
+        };
+        let (numbers, possible) = (holding(&[Content::Numbers]), holding(&[Content::Numbers, Content::Nothing]));
+
+        let mut plan = Self {
+            features: Vec::new(),
+            undecided: Vec::new(),
+            notices: Vec::new(),
+            folded: None,
+            names,
+            named,
+            label,
+        };
+        match (&options.expect, options.image_shape) {
+            (Some(Expected { form, .. }), _) => {
+                plan.features = match plan.match_by_name(form)? {
+                    Some(features) => features,
+                    None if possible.len() == form.features() => possible,
+                    None if numbers.len() == form.features() => numbers,
+                    None => return Err(DataError::ColumnCount { found: numbers.len(), expected: form.to_string() }),
+                };
+                plan.folded = matches!(form, Form::Pictures { .. }).then(|| form.clone());
+            }
+            (None, Some(shape)) => {
+                let channels =
+                    shape.channels.unwrap_or(if numbers.len() == 3 * shape.height * shape.width { 3 } else { 1 });
+                let form = Form::pictures(channels, shape.height, shape.width, Axes::ChannelsLast);
+                if numbers.len() != form.features() {
+                    return Err(DataError::CannotFold { found: numbers.len(), wanted: form.to_string() });
+                }
+                (plan.features, plan.folded) = (numbers, Some(form));
+            }
+            (None, None) if possible.is_empty() => return Err(DataError::NoFeatures { columns: list(&plan.names) }),
+            (None, None) => (plan.features, plan.undecided) = (possible, holding(&[Content::Nothing])),
+        }
+        limits::features(&[plan.features.len()])?;
+
+        let used: HashSet<usize> = plan.features.iter().copied().collect();
+        let left_out: Vec<usize> = free.into_iter().filter(|at| !used.contains(at)).collect();
+        let why = if options.expect.is_some() { "the model does not use" } else { "text, dates or an index in" };
+        plan.notice_left_out(why, &left_out);
+        Ok(plan)
+    }
+
+    /// The model's columns among these, or `None` if they are to be matched by position.
+    fn match_by_name(&self, form: &Form) -> Result<Option<Vec<usize>>> {
+        let (Form::Table { columns, named }, true) = (form, self.named) else { return Ok(None) };
+        let wanted: HashSet<&String> = columns.iter().collect();
+        check_distinct(self.names.iter().filter(|name| wanted.contains(name)))?;
+        let place: HashMap<&String, usize> = self.names.iter().zip(0..).collect();
+        let lacking: Vec<&String> = columns.iter().filter(|name| !place.contains_key(name)).collect();
+        if *named && !lacking.is_empty() {
+            return Err(DataError::LackingColumns { lacking: list(&lacking), columns: list(&self.names) });
+        }
+        // Codes z0 to z9 are not codes z0 to z3 with six spare columns.
+        let prefix = columns[0].trim_end_matches(|c: char| c.is_ascii_digit());
+        let next = format!("{prefix}{}", columns.len());
+        let longer = !named && place.contains_key(&next) && !wanted.contains(&next);
+        Ok((lacking.is_empty() && !longer).then(|| columns.iter().map(|name| place[name]).collect()))
+    }
+
+    fn notice_left_out(&mut self, why: &str, columns: &[usize]) {
+        let shown = |&at: &usize| if self.names[at].is_empty() { "(unnamed)" } else { self.names[at].as_str() };
+        if !columns.is_empty() {
+            let names = list(&columns.iter().map(shown).collect::<Vec<_>>());
+            self.notices.push(format!("left out of the features: {why} {names}"));
+        }
+    }
+
+    /// An empty store for the rows. `number` is their type in the file, which text does not have.
+    pub fn start(&self, options: &ReadOptions, number: Option<Number>) -> Result<Rows> {
+        let mut carried = vec![true; self.names.len()];
+        self.features.iter().for_each(|&at| carried[at] = false);
+        self.undecided.iter().chain(&self.label).for_each(|&at| carried[at] = true);
+        let carried = (0..carried.len()).filter(|&at| carried[at]).map(|at| (at, TextColumn::empty(&self.names[at])));
+        let store = match &self.folded {
+            Some(form) => Store::Pictures(Pixels::new(form.clone(), number)),
+            None => {
+                check_distinct(self.features.iter().map(|&at| &self.names[at]))?;
+                let origin = options.expect.as_ref().map(|expected| expected.origin.as_slice());
+                Store::Table(Offsets::new(self.features.len(), origin))
+            }
+        };
+        Ok(Rows { carried: carried.collect(), store, features: self.features.len(), count: 0 })
+    }
+
+    /// Makes each undecided column a feature or not, now that all its cells are known.
+    pub fn settle(&mut self, rows: &mut Rows, contents: &HashMap<usize, Content>) -> Result<()> {
+        let kept: Vec<bool> =
+            self.features.iter().map(|at| contents.get(at).is_none_or(|&c| c == Content::Numbers)).collect();
+        if let (Store::Table(offsets), true) = (&mut rows.store, kept.contains(&false)) {
+            offsets.retain_columns(&kept);
+        }
+        self.features = self.features.iter().zip(kept).filter(|(_, kept)| *kept).map(|(&at, _)| at).collect();
+        rows.carried.retain(|(at, _)| contents.get(at).is_none_or(|&content| content == Content::Text));
+        let left_out: Vec<usize> =
+            self.undecided.iter().copied().filter(|at| contents[at] != Content::Numbers).collect();
+        self.notice_left_out("no numbers in", &left_out);
+        if self.features.is_empty() { Err(DataError::NoFeatures { columns: list(&self.names) }) } else { Ok(()) }
+    }
+
+    pub fn finish(self, rows: Rows) -> Result<Dataset> {
+        let mut dataset = match rows.store {
+            Store::Pictures(pixels) => pixels.finish(),
+            Store::Table(offsets) => {
+                let columns = self.features.iter().map(|&at| self.names[at].clone()).collect();
+                Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets)
+            }
+        };
+        let labels = rows.carried.iter().find(|(at, _)| Some(*at) == self.label);
+        dataset.labels = labels.map(|(_, names)| Labels::from_names(names.cells())).transpose()?;
+        dataset.carried = rows.carried.into_iter().map(|(_, cells)| cells).collect();
+        dataset.notices.extend(self.notices);
+        Ok(dataset)
+    }
+}
+
+impl Rows {
+    /// Adds rows of features, in the plan's order.
+    pub fn push(&mut self, features: &[f64]) -> Result<()> {
+        self.count += features.len() / self.features;
+        limits::values(self.count, self.features)?;
+        match &mut self.store {
+            Store::Table(offsets) => offsets.push(features),
+            Store::Pictures(pixels) => pixels.push(features),
+        }
+    }
+}
