@@ -302,7 +302,7 @@ fn sweeps_become_enlarged_grids_or_panels_by_column() {
 #[test]
 fn pictures_of_any_shape_make_a_grid() {
     let sweep = Sweep::traversal(&prior(&[1.0]), None).unwrap();
-    for (channels, height, width) in [(3, 1, 1), (3, 3000, 1), (1, 1, 3000), (3, 20, 30)] {
+    for (channels, height, width) in [(3, 1, 1), (3, 3000, 8), (1, 1, 3000), (3, 20, 30)] {
         // Only the first channel is lit.
         let picture = (0..channels * height * width).map(|index| f32::from(index < height * width));
         let values = picture.collect::<Vec<_>>().repeat(11);
@@ -329,6 +329,7 @@ fn bad_arrays_are_errors_that_say_why() {
         (kl_by_latent(&[]), "no latents"),
         (score_spread(&[f64::NAN], None), "no finite scores"),
         (sweep.pictures(grey(&discs(&[0.0; 3]))), "expected 15 decoded pictures, but got 1"),
+        (sweep.pictures(Pictures { values: &[0.0; 75], channels: 5, height: 1, width: 1 }), "5 channels"),
         (sweep.table(Table { values: &[1.0], columns: &[] }), "rows of 0"),
     ] {
         let message = message(result);

@@ -40,6 +40,9 @@ pub enum PlotError {
         /// How many names there are.
         names: usize,
     },
+    /// The pictures have a number of channels that cannot be shown.
+    #[error("cannot show pictures of {0} channels, only of 1 to 4")]
+    Channels(usize),
     /// The codes have no principal components.
     #[error("cannot project the codes: {0}")]
     Projection(#[source] Cause),

@@ -15,7 +15,7 @@ pub(super) const COLUMNS_SHOWN: usize = 24;
 pub struct Pictures<'a> {
     /// Every value of every picture.
     pub values: &'a [f32],
-    /// 1 for grey, 3 for colour.
+    /// 1 for grey, 3 for colour. With 2 or 4, the last is alpha, which is not shown.
     pub channels: usize,
     /// Rows of pixels in a picture.
     pub height: usize,
@@ -29,6 +29,9 @@ impl<'a> Pictures<'a> {
     }
 
     pub(super) fn count(&self) -> Result<usize, PlotError> {
+        if !(1..=4).contains(&self.channels) {
+            return Err(PlotError::Channels(self.channels));
+        }
         count_rows("pictures", self.values, self.values_each())
     }
 
