@@ -35,7 +35,7 @@ pub enum DataError {
 
     #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
     NotText { line: u64 },
-    #[error("line {line} has {found} cells, but the table has {expected} columns; mend or remove that line")]
+    #[error("the table has {expected} columns, but line {line} has {found}; mend or remove that line")]
     Ragged { line: u64, found: usize, expected: usize },
     #[error("the header in line {line} has {names} names, but the rows have {cells} cells; name each column once")]
     HeaderWidth { line: u64, names: usize, cells: usize },

@@ -29,12 +29,12 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
     let nearest = nearest_existing(output).map_err(DataError::Write)?;
     // Comparing opens the files, which would block on a pipe.
     let comparable = |path: &Path| path.is_file() || path.is_dir();
-    let within = |inner: &Path, outer: &Path| {
-        comparable(outer) && inner.ancestors().any(|at| comparable(at) && is_same_file(at, outer).unwrap_or(false))
-    };
+    let same = |a: &Path, b: &Path| comparable(a) && comparable(b) && is_same_file(a, b).unwrap_or(false);
     for input in inputs {
-        let replaced = |input: PathBuf| input.file_name().is_some_and(is_output_name) && within(&input, output);
-        if within(&nearest, input) || input.canonicalize().is_ok_and(replaced) {
+        let replaced = |input: PathBuf| {
+            input.file_name().is_some_and(is_output_name) && input.parent().is_some_and(|folder| same(folder, output))
+        };
+        if nearest.ancestors().any(|place| same(place, input)) || input.canonicalize().is_ok_and(replaced) {
             return Err(DataError::OverwritesInput(input.to_path_buf()));
         }
     }
@@ -47,7 +47,8 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
 
 /// The path itself, or the last folder on the way to it that exists, with links resolved.
 pub(super) fn nearest_existing(path: &Path) -> io::Result<PathBuf> {
-    let absolute = path::absolute(path)?;
+    // With its final separator, `name/` would miss an ordinary file called `name`.
+    let absolute: PathBuf = path::absolute(path)?.components().collect();
     Ok(absolute.ancestors().find_map(|place| place.canonicalize().ok()).unwrap_or(absolute))
 }
 

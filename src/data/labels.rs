@@ -23,29 +23,29 @@ impl Labels {
                 return Err(DataError::MissingLabel { example: of_example.len() + 1 });
             }
             of_example.push(*seen.entry(name).or_insert_with(|| {
-                distinct.push(without_zero_fraction(name));
+                distinct.push(plain_name(name));
                 distinct.len() as u32 - 1
             }));
         }
 
         let number = |name: &str| name.parse::<f64>().ok().filter(|number| number.is_finite());
         let numeric = distinct.iter().all(|name| number(name).is_some());
-        let key = |name: &'a str| (number(name).filter(|_| numeric), name);
-        let order = |a: &&'a str, b: &&'a str| key(a).partial_cmp(&key(b)).expect("the keys are finite");
+        let value = |name: &str| number(name).filter(|_| numeric).unwrap_or(0.0);
+        let order = |a: &String, b: &String| value(a).total_cmp(&value(b)).then_with(|| a.cmp(b));
         let mut classes = distinct.clone();
         classes.sort_by(order);
         classes.dedup();
         let rank: Vec<usize> =
             distinct.iter().map(|name| classes.partition_point(|c| order(c, name).is_lt())).collect();
         of_example.iter_mut().for_each(|class| *class = rank[*class as usize] as u32);
-        Ok(Self { classes: classes.into_iter().map(str::to_owned).collect(), of_example })
+        Ok(Self { classes, of_example })
     }
 }
 
-/// Exporters write the class 3 as `3` or as `3.0`, and both must name the same class.
-fn without_zero_fraction(name: &str) -> &str {
-    match name.split_once('.') {
-        Some((whole, fraction)) if whole.parse::<i64>().is_ok() && fraction.bytes().all(|digit| digit == b'0') => whole,
-        _ => name,
+/// Exporters write the class 3 as `3`, `3.0` or `3.000e+00`, and all must name the same class.
+fn plain_name(name: &str) -> String {
+    match name.parse::<f64>() {
+        Ok(number) if name.contains('.') && number.fract() == 0.0 => number.to_string(),
+        _ => name.to_owned(),
     }
 }

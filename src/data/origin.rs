@@ -13,10 +13,9 @@ pub(super) fn choose(cells: impl Iterator<Item = f64>) -> Option<f64> {
     // By size, so that of two cells the wild one is never the median.
     sample.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
     let median = *sample.get(sample.len().checked_sub(1)? / 2)?;
-    // Proportions are stored as they are: rounding must not push a 0 or a 1 out of the Bernoulli range.
-    let proportions = sample.iter().all(|cell| (0.0..=1.0).contains(cell));
-    let range = sample[sample.len() - 1] - sample[0];
-    Some(if proportions && (range == 0.0 || range > median * 1e-3) { 0.0 } else { median })
+    // A column that reaches towards zero loses nothing as plain f32, and then its 0 stays 0 and its 5.1 prints as 5.1.
+    let plain = median.abs() < 65_536.0 && sample[0].abs() <= median.abs() * (63.0 / 64.0);
+    Some(if plain { 0.0 } else { median })
 }
 
 /// The nearest finite f32; NaN stays NaN, with the same bits on every platform.

@@ -67,12 +67,12 @@ fn plain_number(bytes: &[u8], mark: Mark) -> Option<f64> {
     fast_float2::parse(swapped).ok()
 }
 
-/// Such as `1,234.5`, `-$3`, `(3.50)`, `12 %` or `1 234,5 €`.
+/// Such as `1,234.5`, `-$3`, `(3.50)`, `3.50-`, `12 %` or `1 234,5 €`.
 fn formatted_number(text: &str, mark: Mark) -> Option<f64> {
     let padding = |c: char| c.is_whitespace() || CURRENCIES.contains(&c);
     let text = text.trim_matches(padding);
     let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
-    let (sign, text) = match bracketed.or_else(|| text.strip_prefix(['-', '−'])) {
+    let (sign, text) = match bracketed.or_else(|| text.strip_prefix(['-', '−'])).or_else(|| text.strip_suffix('-')) {
         Some(text) => ("-", text),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };

@@ -31,6 +31,7 @@ pub fn read(input: Input, options: &ReadOptions) -> Result<Dataset> {
     let mut records = Records::new(text, delimiter);
     let (mut block, mut next) = (Block::default(), Block::default());
     records.read(&mut block, header.rows)?;
+    records.empty_rows = 0;
     let mut read_block = |block: &mut Block| loop {
         records.read(block, block_rows(width))?;
         let ended = block.is_empty();
@@ -49,10 +50,14 @@ pub fn read(input: Input, options: &ReadOptions) -> Result<Dataset> {
         let (pushed, read) = rayon::join(|| table.push(&block), || read_block(&mut next));
         pushed.and(read)?;
         if next.is_empty() {
-            return table.finish(block.row(block.len() - 1));
+            break;
         }
         std::mem::swap(&mut block, &mut next);
     }
+    if records.empty_rows > 0 {
+        table.plan.notices.push(format!("skipped the rows in which every cell is empty: {}", records.empty_rows));
+    }
+    table.finish(block.row(block.len() - 1))
 }
 
 /// The lines of a text that must have one cell in each.
@@ -107,6 +112,8 @@ struct Table {
     marks: Vec<Mark>,
     /// For each undecided column, the error that it gives if it turns out to hold numbers.
     strays: HashMap<usize, Option<DataError>>,
+    /// The first line in which every feature is missing.
+    hollow_line: Option<u64>,
     features: Vec<f64>,
 }
 
@@ -152,7 +159,7 @@ impl Table {
         }
         plan.notices.splice(0..0, notices);
         let strays = plan.undecided.iter().map(|&column| (column, None)).collect();
-        Ok(Self { rows: plan.start(options, None)?, plan, marks, strays, features: Vec::new() })
+        Ok(Self { rows: plan.start(options, None)?, plan, marks, strays, hollow_line: None, features: Vec::new() })
     }
 
     fn push(&mut self, block: &Block) -> Result<()> {
@@ -183,6 +190,10 @@ impl Table {
         for (&column, stray) in strays.iter_mut().filter(|(_, stray)| stray.is_none()) {
             *stray = block.rows().find(|&row| value(row, column).is_none()).map(|row| not_a_number(row, column));
         }
+        if self.hollow_line.is_none() {
+            let hollow = self.features.chunks(plan.features.len()).position(|row| row.iter().all(|x| x.is_nan()));
+            self.hollow_line = hollow.map(|at| block.row(at).line);
+        }
         for (column, cells) in &mut self.rows.carried {
             block.rows().try_for_each(|row| row.text(*column).map(|text| cells.push(text)))?;
         }
@@ -200,6 +211,9 @@ impl Table {
                 stray.filter(|_| content == Content::Numbers).map_or(Ok(()), Err)?;
                 contents.insert(*column, content);
             }
+        }
+        if let Some(line) = self.hollow_line {
+            self.plan.notices.push(format!("line {line} has no numbers; such rows count as examples with all missing"));
         }
         self.plan.settle(&mut self.rows, &contents)?;
         self.plan.finish(self.rows)

@@ -44,10 +44,12 @@ impl Block {
         (0..self.len()).map(|index| self.row(index))
     }
 
-    /// Drops the rows that start with `#` and are not `width` cells wide.
+    /// Drops the comments, which start with `#` and are not `width` cells wide. An id such as `#12` starts none.
     pub fn drop_comments(&mut self, width: usize) {
-        self.rows
-            .retain(|&(_, first, last)| last - first == width || self.bytes.get(self.bounds[first]) != Some(&b'#'));
+        self.rows.retain(|&(line, first, last)| {
+            let row = Row { line, bytes: &self.bytes, bounds: &self.bounds[first..=last] };
+            row.len() == width || !matches!((row.cell(0), row.len()), ([b'#'] | [b'#', b' ', ..], _) | ([b'#', ..], 1))
+        });
     }
 }
 
@@ -79,6 +81,8 @@ impl<'a> Row<'a> {
 }
 
 pub struct Records<R> {
+    /// How many rows of empty cells, such as `,,`, were left out.
+    pub empty_rows: usize,
     text: BufReader<Chain<R, &'static [u8]>>,
     parser: csv_core::Reader,
     /// Whether a run of delimiters counts as one.
@@ -91,6 +95,7 @@ pub struct Records<R> {
 impl<R: Read> Records<R> {
     pub fn new(text: R, delimiter: u8) -> Self {
         Self {
+            empty_rows: 0,
             // With a line end added, only a row with an open quote reaches the end of the text.
             text: BufReader::with_capacity(1 << 18, text.chain(&b"\n"[..])),
             parser: ReaderBuilder::new().delimiter(delimiter).build(),
@@ -112,6 +117,7 @@ impl<R: Read> Records<R> {
             let (length, cells) = self.parse_row(line)?;
             // DOS programs end a file with the byte 0x1a.
             if self.bytes[..length].iter().all(|&byte| byte.is_ascii_whitespace() || byte == 0x1a) {
+                self.empty_rows += usize::from(length == 0 && !self.aligned);
                 continue;
             }
             let (start, first) = (block.bytes.len(), block.bounds.len() - 1);
