@@ -7,7 +7,9 @@ use crate::support::*;
 #[test]
 fn every_real_type_reads_in_both_byte_orders() {
     macro_rules! bytes {
-        ($($code:literal: $type:ty),*) => { [$(($code, [0, 1, 2, 100].map(|x: u8| (x as $type).to_le_bytes().to_vec()))),*] };
+        ($($code:literal: $type:ty),*) => {
+            [$(($code, [0, 1, 2, 100].map(|x: u8| (x as $type).to_le_bytes().to_vec()))),*]
+        };
     }
     let whole = bytes!("u1": u8, "u2": u16, "u4": u32, "u8": u64, "i1": i8, "i2": i16, "i4": i32, "i8": i64);
     let half = ("f2", [0, 0x3c00, 0x4000, 0x5640].map(|bits: u16| bits.to_le_bytes().to_vec()));

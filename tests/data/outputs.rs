@@ -10,10 +10,10 @@ const DOT: Form = Form::Pictures { channels: 1, height: 1, width: 1, axes: Axes:
 
 #[test]
 fn csv_numbers_are_short_and_keep_huge_offsets() {
-    let path = Scratch::new();
-    let rows = [[0.1f32.into(), 1700000000.1250001, 48.85837012], [1.0 / 3.0, 1700000060.0, 48.85838012]];
-    write(&path.path("o.csv"), &Form::numbered("x", 3), rows.as_flattened());
-    let text = fs::read_to_string(path.path("o.csv")).unwrap();
+    let scratch = Scratch::new();
+    let rows = [[0.1f32.into(), 1700000000.12501, 48.85837012], [1.0 / 3.0, 1700000060.0, 48.85838012]];
+    write(&scratch.path("o.csv"), &Form::numbered("x", 3), rows.as_flattened());
+    let text = fs::read_to_string(scratch.path("o.csv")).unwrap();
     assert_eq!(text, "x0,x1,x2\n0.1,1700000000.125,48.85837012\n0.33333334,1700000060,48.85838012\n");
 }
 

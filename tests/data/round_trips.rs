@@ -44,7 +44,8 @@ proptest! {
         end in select(vec!["\n", "\r\n", "\r", "\n\n"]),
     ) {
         let names: Vec<String> = (0..width).map(|at| format!("c{at}")).collect();
-        let line = |row: &[f64]| row.iter().map(|x| x.to_string().replace('.', mark)).collect::<Vec<_>>().join(delimiter);
+        let print = |cell: &f64| cell.to_string().replace('.', mark);
+        let line = |row: &[f64]| row.iter().map(print).collect::<Vec<_>>().join(delimiter);
         let lines: Vec<String> = [names.join(delimiter)].into_iter().chain(cells.chunks(width).map(line)).collect();
         let (found, wanted) = (read("t.csv", lines.join(end)).unwrap(), Dataset::table_f64(&cells, names).unwrap());
         prop_assert_eq!((found.form(), found.fingerprint()), (wanted.form(), wanted.fingerprint()));
@@ -53,7 +54,8 @@ proptest! {
     #[test]
     fn carried_text_survives(ids in vec("id[a-c,;\"\n é]{0,6}z", 1..20)) {
         let (scratch, ids) = (Scratch::new(), [TextColumn::new("id", ids)]);
-        let mut writer = Writer::create(&scratch.path("o.csv"), &Form::numbered("z", 1), ids[0].len()).unwrap().carrying(&ids);
+        let form = Form::numbered("z", 1);
+        let mut writer = Writer::create(&scratch.path("o.csv"), &form, ids[0].len()).unwrap().carrying(&ids);
         writer.push(&vec![0.5; ids[0].len()]).unwrap();
         writer.finish().unwrap();
         let back = Dataset::read(scratch.path("o.csv"), &ReadOptions::default()).unwrap();
