@@ -1,0 +1,41 @@
+//! What can go wrong with a device.
+
+/// A failure to find or use a device.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GpuError {
+    /// The machine has no usable adapter.
+    #[error(
+        "no Vulkan, Metal or DX12 adapter found; install your GPU's driver, or a software one: \
+         mesa-vulkan-drivers (apt, dnf), vulkan-swrast (pacman) or mesa-lavapipe (conda-forge)"
+    )]
+    NoAdapter,
+    /// No adapter has the name or index asked for.
+    #[error("no adapter matches `{wanted}`; choose by name or index among: {available}")]
+    NoSuchAdapter {
+        /// The name or index asked for.
+        wanted: String,
+        /// The adapters that there are.
+        available: String,
+    },
+    /// The device has no memory left.
+    #[error("{device} ran out of memory; close other programs that use it, or use a smaller batch or model")]
+    OutOfMemory {
+        /// The adapter's name.
+        device: String,
+    },
+    /// The device was reset or removed.
+    #[error("{device} was lost; run the command again, with --resume if it was training, or choose another --device")]
+    Lost {
+        /// The adapter's name.
+        device: String,
+    },
+    /// The driver refused something that should have worked.
+    #[error("{device} failed: {message}; update its driver, or choose another --device")]
+    Driver {
+        /// The adapter's name.
+        device: String,
+        /// What the driver said.
+        message: String,
+    },
+}
