@@ -1,0 +1,79 @@
+//! Picks a product's tile from its shape and the profile alone, never from timing, so that runs repeat to the bit.
+
+use super::{MainLoop, Precision, Product, Tile};
+use crate::gpu::{DeviceKind, Profile};
+
+/// A product with more operations than this must give every unit of the device a workgroup.
+const FILLING_FLOPS: f64 = 5e7;
+/// The most that a tile may pad such a product.
+const MOST_PADDING: f64 = 1.5;
+
+impl Tile {
+    /// The tiles that are `allowed`, by their estimated time.
+    pub(crate) fn ranked(
+        product: &Product,
+        profile: &Profile,
+        main_loops: &[MainLoop],
+        allowed: impl Fn(&Self) -> bool,
+    ) -> Vec<Self> {
+        let wasteful = |tile: &Self| {
+            product.flops() > FILLING_FLOPS
+                && (tile.groups(product) < profile.units || tile.padded_flops(product) > MOST_PADDING * product.flops())
+        };
+        let candidates = main_loops.iter().flat_map(|&main_loop| Self::candidates(product, profile, main_loop));
+        let mut tiles: Vec<_> = candidates.filter(allowed).collect();
+        tiles.sort_by_cached_key(|tile| (wasteful(tile), tile.cycles(product, profile) as u64));
+        tiles
+    }
+
+    /// The main loops worth trying for a product.
+    pub(crate) fn main_loops(product: &Product, profile: &Profile, precision: Precision) -> &'static [MainLoop] {
+        let fills_matrices = product.sizes().iter().all(|&size| size >= 32);
+        match (precision, profile.kind) {
+            (Precision::F16, _) if fills_matrices => &[MainLoop::Cooperative],
+            (_, DeviceKind::Software) => &[MainLoop::Registers],
+            _ => &[MainLoop::Registers, MainLoop::Staged],
+        }
+    }
+
+    fn cycles(&self, product: &Product, profile: &Profile) -> f64 {
+        if profile.kind == DeviceKind::Software {
+            self.software_cycles(product)
+        } else {
+            self.gpu_cycles(product, profile)
+        }
+    }
+
+    /// A load whose address differs by thread costs as much as many multiply-adds; a shared one is nearly free.
+    fn software_cycles(&self, product: &Product) -> f64 {
+        let load = |axis: usize| if self.team[axis] > 1 || self.team[2] > 1 { 400.0 } else { 24.0 };
+        let [down, across] = self.blocks.map(|blocks| blocks as f64);
+        let turn = 64.0 * down * across + down * load(0) + across * load(1);
+        let end = down * across * (if self.team[2] > 1 { 5000.0 } else { 1500.0 } + 16.0 * down * across);
+        let finish = if self.splits > 1 { 1e5 } else { 0.0 };
+        let idle = if self.groups(product) == 1 { 2.0 } else { 1.0 };
+        idle * self.groups(product) as f64 * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0)
+            + finish
+    }
+
+    fn gpu_cycles(&self, product: &Product, profile: &Profile) -> f64 {
+        let [rows, columns, depth] = self.sizes().map(|size| size as f64);
+        let [down, across] = self.blocks.map(|blocks| blocks as f64);
+        let unroll = self.unroll as f64;
+        let (multiply, operands) = match self.main_loop {
+            MainLoop::Registers => (128.0 * down * across, 160.0 * (down + across)),
+            MainLoop::Staged => (128.0 * down * across, 64.0 * (down + across)),
+            MainLoop::Cooperative => (24.0 * down * across, 48.0 * (down + across)),
+        };
+        let traffic = (rows + columns) * depth / 12.0;
+        let turn = (unroll * (multiply + 0.5 * operands)).max(traffic) + 0.25 * traffic + 40.0;
+        let end = down * across * if self.team[2] > 1 { 300.0 } else { 200.0 };
+        let turns = self.counts(product)[2] as f64;
+        let waves = self.groups(product).div_ceil(profile.units) as f64;
+        let latency = turns * 300.0 + down * across * 500.0;
+        let [m, n, _] = product.sizes();
+        let partials = (m * n * product.phases() * self.splits) as f64 / profile.units as f64;
+        let finish = if self.splits > 1 { 4000.0 + partials / 2.0 } else { 0.0 };
+        waves * (turns * turn + end) + (waves / 2.0).ceil() * latency + finish
+    }
+}
