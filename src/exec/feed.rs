@@ -1,0 +1,100 @@
+//! Gets examples to the device: all at once if they fit, else just those of the next submission.
+//!
+//! Either way a batch is a list of indices, so streaming changes neither the shuffle nor any result.
+
+use rayon::prelude::*;
+
+use super::{Program, Result, require};
+use crate::gpu::{BindGroup, Buffer, DeviceKind, Gpu};
+use crate::kernels::StepUniform;
+
+/// Steps in one submission, at most.
+pub(super) const MOST_STEPS: usize = 128;
+/// The spacing of steps in their table: the largest alignment that a device may ask of a uniform window.
+pub(super) const STEP_BYTES: usize = 256;
+/// The most that is staged for upload at once.
+const CHUNK_BYTES: usize = 16 << 20;
+const MOST_PICKS: usize = 1 << 17;
+
+/// A data set, ready for programs to take batches from.
+pub struct Feed<'a> {
+    gpu: Gpu,
+    examples: &'a [u8],
+    labels: Option<&'a [u32]>,
+    pub(super) stride: usize,
+    resident: bool,
+    /// Examples that one submission may use.
+    pub(super) capacity: usize,
+    buffer: Buffer,
+    pub(super) steps: Buffer,
+    pub(super) bind_group: BindGroup,
+    staged: Vec<u8>,
+}
+
+impl<'a> Feed<'a> {
+    /// Feeds `program`, and others with its source and no larger a batch. `examples` are the features as the
+    /// graph's [`Source`](crate::graph::Source) describes them, one example after another.
+    pub fn new<T: bytemuck::Pod>(program: &Program, examples: &'a [T], labels: Option<&'a [u32]>) -> Result<Self> {
+        let (gpu, graph) = (program.gpu.clone(), &program.plan.graph);
+        let (examples, stride): (&[u8], _) = (bytemuck::cast_slice(examples), program.stride());
+        require(examples.len() % stride == 0, "it is not a whole number of examples")?;
+        require(labels.is_none_or(|it| it.len() == examples.len() / stride), "it has not one label an example")?;
+
+        // Where the device shares the host's memory, a resident copy is a second copy, so it stays small.
+        let profile = gpu.profile();
+        let most_resident = if profile.kind == DeviceKind::Discrete { 1 << 30 } else { 64 << 20 };
+        let resident_capacity = (MOST_STEPS * graph.batch).min(MOST_PICKS).max(graph.batch);
+        let resident_bytes = 8 * resident_capacity + examples.len();
+        let fits = resident_bytes <= profile.binding_bytes.min(most_resident) - 16;
+        let whole = if fits { gpu.storage_if_room(resident_bytes)? } else { None };
+        let (resident, capacity, buffer) = match whole {
+            Some(buffer) => (true, resident_capacity, buffer),
+            None => {
+                let chunk = CHUNK_BYTES.min(profile.binding_bytes - 16) / (8 + stride);
+                let capacity = resident_capacity.min(chunk).max(graph.batch);
+                (false, capacity, gpu.storage(capacity * (8 + stride))?)
+            }
+        };
+        if resident {
+            for (index, chunk) in examples.chunks(CHUNK_BYTES).enumerate() {
+                if index > 0 {
+                    // Frees the last chunk's staging memory.
+                    gpu.wait(&gpu.commands().submit()?)?;
+                }
+                gpu.write(&buffer, 8 * capacity + index * CHUNK_BYTES, chunk)?;
+            }
+        }
+        let steps = gpu.uniform(MOST_STEPS * STEP_BYTES)?;
+        let bind_group = gpu.bind_feed(&steps, size_of::<StepUniform>(), &buffer)?;
+        Ok(Self { gpu, examples, labels, stride, resident, capacity, buffer, steps, bind_group, staged: Vec::new() })
+    }
+
+    /// Whether all the examples live on the device.
+    pub fn is_resident(&self) -> bool {
+        self.resident
+    }
+
+    /// The word of the buffer at which the examples start.
+    pub(super) fn first_example_word(&self) -> u32 {
+        2 * self.capacity as u32
+    }
+
+    /// Makes these examples the next submission's.
+    pub(super) fn upload(&mut self, picks: &[u32]) -> Result<()> {
+        let (examples, stride) = (self.examples, self.stride);
+        let count = examples.len() / stride;
+        require(picks.iter().all(|&pick| (pick as usize) < count), "a batch names an example that it lacks")?;
+        let pair = |(slot, &pick): (u32, &u32)| {
+            [if self.resident { pick } else { slot }, self.labels.map_or(0, |labels| labels[pick as usize])]
+        };
+        let pairs: Vec<[u32; 2]> = (0..).zip(picks).map(pair).collect();
+        self.gpu.write(&self.buffer, 0, bytemuck::cast_slice(&pairs))?;
+        if !self.resident {
+            self.staged.resize(picks.len() * stride, 0);
+            (self.staged.par_chunks_mut(stride).zip(picks).with_min_len((1 << 16) / stride + 1))
+                .for_each(|(slot, &pick)| slot.copy_from_slice(&examples[pick as usize * stride..][..stride]));
+            self.gpu.write(&self.buffer, 8 * self.capacity, &self.staged)?;
+        }
+        Ok(())
+    }
+}

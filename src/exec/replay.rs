@@ -1,0 +1,176 @@
+//! Replays steps, many to a submission, while the device works on the submissions before.
+
+use std::time::Instant;
+
+use super::feed::{MOST_STEPS, STEP_BYTES};
+use super::{ExecError, Feed, Program, Result, require};
+use crate::gpu::{Commands, Download, Submission};
+use crate::kernels::{ADAM_BETAS, GRADIENT_SCALE, StepUniform};
+use crate::plan::Task;
+
+/// Submissions that may be queued, so that the device never waits for the host.
+const MOST_IN_FLIGHT: usize = 2;
+/// The most output that one submission hands back.
+const OUTPUT_BYTES: usize = 16 << 20;
+/// Moving a byte takes about as long as this many operations.
+const FLOPS_A_BYTE: f64 = 10.0;
+
+/// One step: its batch and its values. A graph with no objective needs only the first two fields.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// The batch, as indices into the feed. It may be shorter than the graph's.
+    pub examples: &'a [u32],
+    /// Decides all the step's noise. Binarising uses only its low 32 bits, so that steps can share their
+    /// binary examples and still differ in their draws.
+    pub noise: u64,
+    /// Which of Adam's steps this is, from 1.
+    pub number: u64,
+    /// Adam's learning rate.
+    pub rate: f64,
+    /// Adam's epsilon.
+    pub epsilon: f64,
+    /// The weight of the objective's beta terms.
+    pub beta: f64,
+}
+
+impl<'a> Step<'a> {
+    /// Step `number` on these examples, with noise of its own and PyTorch's defaults for Adam.
+    pub fn new(examples: &'a [u32], number: u64) -> Self {
+        Self { examples, noise: number, number, rate: 1e-3, epsilon: 1e-8, beta: 1.0 }
+    }
+}
+
+/// Outputs on their way to the host, and the size of each step's batch.
+struct Pending(Download, Submission, Vec<usize>);
+
+impl Program {
+    /// Queues these steps. It returns once the last are submitted; [`Program::take_totals`] waits for them.
+    pub fn run<'s>(&mut self, feed: &mut Feed, steps: impl IntoIterator<Item = Step<'s>>) -> Result<()> {
+        self.run_with_outputs(feed, steps, |_| Ok::<_, ExecError>(()))
+    }
+
+    /// Runs these steps, and hands `receive` each one's outputs: for each, its examples' features in a row.
+    pub fn run_with_outputs<'s, E: From<ExecError>>(
+        &mut self,
+        feed: &mut Feed,
+        steps: impl IntoIterator<Item = Step<'s>>,
+        mut receive: impl FnMut(Vec<Vec<f32>>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut steps, mut earlier) = (steps.into_iter(), None);
+        loop {
+            let block: Vec<Step> = steps.by_ref().take(self.steps_a_submission(feed)).collect();
+            let pending = if block.is_empty() { None } else { self.submit(feed, &block)? };
+            if let Some(Pending(download, submission, sizes)) = std::mem::replace(&mut earlier, pending) {
+                let floats: Vec<f32> = self.gpu.read(download, &submission).map_err(ExecError::from)?;
+                let mut rest = floats.as_slice();
+                for live in sizes {
+                    let outputs = self.plan.graph.outputs.iter();
+                    receive(outputs.map(|&output| self.take_rows(output, live, &mut rest)).collect())?;
+                }
+            }
+            if block.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// How many steps share a submission: enough to hide its cost, and few enough to end well within a second.
+    pub fn steps_a_submission(&self, feed: &Feed) -> usize {
+        let by_time = (self.gpu.profile().flops_a_submission() / work(self.plan.tasks())) as usize;
+        let by_output = OUTPUT_BYTES / self.output_bytes().max(1);
+        by_time.min(by_output).min(feed.capacity / self.plan.graph.batch).clamp(1, MOST_STEPS)
+    }
+
+    /// The seconds that dispatch `index` takes on the last step's values, as the mean of `repeats` in a row.
+    /// This leaves the weights and totals meaningless.
+    pub fn time_dispatch(&self, feed: &Feed, index: usize, repeats: usize) -> Result<f64> {
+        let seconds = self.gpu.time(|commands| {
+            commands.bind(&feed.bind_group, 0, &self.bind_group);
+            (0..repeats).for_each(|_| self.dispatch(commands, index));
+        })?;
+        Ok(seconds / repeats as f64)
+    }
+
+    fn submit(&mut self, feed: &mut Feed, steps: &[Step]) -> Result<Option<Pending>> {
+        while self.in_flight.len() > MOST_IN_FLIGHT {
+            self.in_flight.pop_front().iter().try_for_each(|oldest| self.gpu.wait(oldest))?;
+        }
+        let start = Instant::now();
+        self.upload(feed, steps)?;
+        let outputs = &self.plan.graph.outputs;
+        let mut download =
+            (!outputs.is_empty()).then(|| self.gpu.download(steps.len() * self.output_bytes())).transpose()?;
+        let (mut commands, mut recorded) = (self.gpu.commands(), 0.0);
+        let work: Vec<f64> = self.plan.dispatches.iter().map(|dispatch| work(&dispatch.tasks)).collect();
+        for (slot, step) in steps.iter().enumerate() {
+            commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
+            for (index, work) in work.iter().enumerate() {
+                // A step too long for one submission takes several, or the system would reset the device.
+                if recorded > self.gpu.profile().flops_a_submission() {
+                    std::mem::replace(&mut commands, self.gpu.commands()).submit()?;
+                    commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
+                    recorded = 0.0;
+                }
+                self.dispatch(&mut commands, index);
+                recorded += work;
+            }
+            for &output in outputs {
+                let place = self.live_rows(output, step.examples.len());
+                download
+                    .iter_mut()
+                    .for_each(|download| commands.copy(&self.heaps[place.heap], place.bytes(), download));
+            }
+        }
+        let submission = commands.submit()?;
+        self.in_flight.push_back(submission.clone());
+        self.steps += steps.len();
+        self.host_time += start.elapsed();
+        Ok(download.map(|download| Pending(download, submission, steps.iter().map(|it| it.examples.len()).collect())))
+    }
+
+    fn dispatch(&self, commands: &mut Commands, index: usize) {
+        commands.dispatch(&self.pipelines[index], self.plan.dispatches[index].grid());
+    }
+
+    fn upload(&self, feed: &mut Feed, steps: &[Step]) -> Result<()> {
+        let batch = self.plan.graph.batch;
+        require(feed.stride == self.stride() && feed.capacity >= batch, "the feed was made for another graph")?;
+        let (mut picks, mut table) = (Vec::with_capacity(steps.len() * batch), vec![0; steps.len() * STEP_BYTES]);
+        for (index, (step, slot)) in steps.iter().zip(table.chunks_mut(STEP_BYTES)).enumerate() {
+            let live = step.examples.len();
+            require((1..=batch).contains(&live), "a batch is empty, or larger than the graph's")?;
+            let [mean_bias, variance_bias] = ADAM_BETAS.map(|beta| 1.0 - beta.powf(step.number.max(1) as f64));
+            let values = StepUniform {
+                key: [step.noise as u32, (step.noise >> 32) as u32],
+                picks: 2 * picks.len() as u32,
+                live: live as u32,
+                examples: feed.first_example_word(),
+                number: (self.steps + index + 1) as f32,
+                beta: step.beta as f32,
+                gradient_scale: 1.0 / (GRADIENT_SCALE * live as f32),
+                step_size: (step.rate / mean_bias) as f32,
+                variance_correction: variance_bias.sqrt().recip() as f32,
+                epsilon: step.epsilon as f32,
+                padding: 0.0,
+            };
+            slot[..size_of::<StepUniform>()].copy_from_slice(bytemuck::bytes_of(&values));
+            picks.extend_from_slice(step.examples);
+        }
+        self.gpu.write(&feed.steps, 0, &table)?;
+        feed.upload(&picks)
+    }
+
+    fn output_bytes(&self) -> usize {
+        self.plan.graph.outputs.iter().map(|&output| self.plan.place(output).bytes().len()).sum()
+    }
+}
+
+/// A rough measure of tasks' time, in floating-point operations.
+fn work<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> f64 {
+    tasks.into_iter().map(|task| task.padded_flops() + FLOPS_A_BYTE * task.bytes() as f64).sum()
+}
+
+/// The [`Step::noise`] of step `index` under a seed. Other seeds give unrelated keys, not the same ones later.
+pub fn noise_key(seed: u64, index: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&index.to_le_bytes(), seed)
+}

@@ -1,0 +1,60 @@
+//! Groups ops into jobs: a product or a sum, and the pointwise ops that can run in its end.
+
+use std::collections::BTreeSet;
+
+use crate::graph::{Graph, Op, Value};
+
+#[derive(Debug)]
+pub(super) struct Job {
+    /// Its ops, in order. Only the first may be a product or a sum.
+    pub values: Vec<Value>,
+    /// Tensors that it reads from storage.
+    pub reads: BTreeSet<Value>,
+    /// The jobs that must end before it starts. All are earlier in the list.
+    pub after: BTreeSet<usize>,
+}
+
+pub(super) fn fuse(graph: &Graph) -> Vec<Job> {
+    let needed = needed(graph);
+    let mut jobs: Vec<Job> = Vec::new();
+    let mut job_of: Vec<Option<usize>> = vec![None; graph.nodes.len()];
+    for (index, node) in graph.nodes.iter().enumerate() {
+        if !needed[index] || matches!(node.op, Op::Parameter(_) | Op::State | Op::Seed { .. }) {
+            continue;
+        }
+        // The job that makes its last input has all the others at hand too.
+        let latest = node.inputs.iter().filter_map(|input| job_of[input.0]).max();
+        let same_cells = |&job: &usize| graph.shape(jobs[job].values[0]).extent() == node.shape.extent();
+        let joined = latest.filter(|_| matches!(node.op, Op::Pointwise(_))).filter(same_cells);
+        let job = joined.unwrap_or_else(|| {
+            jobs.push(Job { values: vec![], reads: BTreeSet::new(), after: BTreeSet::new() });
+            jobs.len() - 1
+        });
+        job_of[index] = Some(job);
+        jobs[job].values.push(Value(index));
+        for &input in node.inputs.iter().filter(|input| job_of[input.0] != Some(job)) {
+            if !matches!(graph.node(input).op, Op::Seed { .. }) {
+                jobs[job].reads.insert(input);
+                jobs[job].after.extend(job_of[input.0]);
+            }
+        }
+        if node.op.updates() {
+            // Write after read: weights change only once nothing in the step needs the old ones.
+            let readers: Vec<_> = (0..job).filter(|&other| jobs[other].reads.contains(&node.inputs[1])).collect();
+            jobs[job].after.extend(readers);
+        }
+    }
+    jobs
+}
+
+/// Which nodes an output or an update depends on.
+fn needed(graph: &Graph) -> Vec<bool> {
+    let mut needed: Vec<bool> = graph.nodes.iter().map(|node| node.op.updates()).collect();
+    graph.outputs.iter().for_each(|output| needed[output.0] = true);
+    for (index, node) in graph.nodes.iter().enumerate().rev() {
+        if needed[index] {
+            node.inputs.iter().for_each(|input| needed[input.0] = true);
+        }
+    }
+    needed
+}
