@@ -1,0 +1,90 @@
+//! The networks that are timed: Bernoulli VAEs with ReLU, on random data.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use crate::data::Dataset;
+use crate::gpu::Profile;
+use crate::model::{Likelihood, Model, Network, Result, TrainOptions, check_count, require};
+use crate::plan::{Plan, PlanOptions, Precision, plan};
+
+/// Batches in the data.
+const BATCHES: usize = 16;
+const MAX_DATA_VALUES: usize = 1 << 28;
+
+/// A network and a batch size to time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    /// Its name in the results.
+    pub name: String,
+    /// One example: `[features]`, or `[channels, height, width]`.
+    pub shape: Vec<usize>,
+    /// The channels of its convolutions.
+    pub conv: Vec<usize>,
+    /// Its dense widths.
+    pub hidden: Vec<usize>,
+    /// The length of z.
+    pub latent: usize,
+    /// Examples a step.
+    pub batch_size: usize,
+}
+
+impl Workload {
+    /// The names that [`Workload::named`] knows.
+    pub const NAMES: [&str; 5] = ["table", "mlp", "wide", "conv28", "conv64"];
+
+    /// One of the five standard workloads.
+    pub fn named(name: &str) -> Option<Self> {
+        let (shape, conv, hidden, latent, batch_size): (&[usize], &[usize], &[usize], _, _) = match name {
+            "table" => (&[32], &[], &[64, 32], 4, 256),
+            "mlp" => (&[784], &[], &[400], 20, 128),
+            "wide" => (&[784], &[], &[1024, 1024], 64, 1024),
+            "conv28" => (&[1, 28, 28], &[32, 64], &[], 16, 128),
+            "conv64" => (&[3, 64, 64], &[32, 64, 128, 256], &[], 128, 64),
+            _ => return None,
+        };
+        Some(Self {
+            name: name.into(),
+            shape: shape.into(),
+            conv: conv.into(),
+            hidden: hidden.into(),
+            latent,
+            batch_size,
+        })
+    }
+
+    /// The plan of its training step for any profile. It needs no device.
+    pub fn plan(&self, profile: &Profile, options: PlanOptions) -> Result<Plan> {
+        let (model, _) = self.model_and_data(options.precision, 1)?;
+        let graph = Network::training(&model, false, self.batch_size, true)?;
+        Ok(plan(&graph, profile, options)?)
+    }
+
+    pub(super) fn examples(&self) -> usize {
+        let features = self.shape.iter().fold(1, |product: usize, &side| product.saturating_mul(side.max(1)));
+        self.batch_size.saturating_mul((MAX_DATA_VALUES / features / self.batch_size.max(1)).clamp(1, BATCHES))
+    }
+
+    pub(super) fn model_and_data(&self, precision: Precision, examples: usize) -> Result<(Model, Dataset)> {
+        let options = TrainOptions {
+            latent: Some(self.latent),
+            hidden: Some(self.hidden.clone()),
+            conv: Some(self.conv.clone()),
+            likelihood: Some(Likelihood::Bernoulli),
+            batch_size: Some(self.batch_size),
+            precision: Some(precision),
+            ..Default::default()
+        };
+        options.check()?;
+        require(matches!(self.shape.len(), 1 | 3), "shape", "must be FEATURES or CHANNELSxHEIGHTxWIDTH")?;
+        let count = self.shape.iter().fold(examples, |product, &side| product.saturating_mul(side));
+        check_count("shape", Some(count), MAX_DATA_VALUES)?;
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let values: Vec<f32> = (0..count).map(|_| random.random::<f32>().powi(3)).collect();
+        let data = match self.shape[..] {
+            [channels, height, width] => Dataset::float_pictures(&values, channels, height, width)?,
+            _ => Dataset::table(&values, self.shape[0])?,
+        };
+        Ok((Model::untrained(&data, &options)?, data))
+    }
+}

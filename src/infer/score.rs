@@ -1,0 +1,123 @@
+//! Anomaly scores. An example's score depends on that example alone.
+
+use super::Inference;
+use super::passes::{Pass, all_of};
+use crate::data::{Dataset, Form};
+use crate::model::{LOG_VARIANCE, Model, ModelKind, Prior, Result};
+
+/// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
+const DRAWS: [usize; 2] = [64, 16];
+const SMALL_NETWORK: usize = 200_000;
+/// The work that a threshold may take, and the examples that it then rests on.
+const THRESHOLD_FLOPS: f64 = 3e9;
+const THRESHOLD_EXAMPLES: [usize; 2] = [200, 5000];
+
+/// How strange each example is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scores {
+    /// -log p(x), or an `ae`'s loss: higher is stranger. Always finite.
+    pub values: Vec<f32>,
+    /// Whether each is above the model's threshold.
+    pub anomalies: Vec<bool>,
+    /// For a table, the index of each example's column that fits worst.
+    pub worst_columns: Option<Vec<u32>>,
+}
+
+impl Inference<'_> {
+    /// Scores every example. For the same bits whatever file a row is in, read it with [`Model::expected`].
+    pub fn score(&mut self, data: &Dataset) -> Result<Scores> {
+        let values = self.score_values(data)?;
+        let threshold = self.model.threshold().unwrap_or(f32::MAX);
+        let anomalies = values.iter().map(|&score| score > threshold).collect();
+        let table = matches!(data.form(), Form::Table { .. });
+        Ok(Scores { values, anomalies, worst_columns: table.then(|| self.worst_columns(data)).transpose()? })
+    }
+
+    pub(crate) fn score_values(&mut self, data: &Dataset) -> Result<Vec<f32>> {
+        self.score_some(data, &all_of(data))
+    }
+
+    pub(crate) fn mean_score(&mut self, data: &Dataset, examples: &[u32]) -> Result<f64> {
+        Ok(self.score_some(data, examples)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
+    }
+
+    /// How many examples a threshold should be estimated from.
+    pub(crate) fn affordable_scores(&self) -> Result<usize> {
+        let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.0;
+        Ok((affordable as usize).clamp(THRESHOLD_EXAMPLES[0], THRESHOLD_EXAMPLES[1]))
+    }
+
+    fn score_some(&mut self, data: &Dataset, examples: &[u32]) -> Result<Vec<f32>> {
+        let (model, pass) = (self.model, self.model.scoring_pass());
+        let (log_scale, mut scores) = (model.units.log_scales(data), Vec::with_capacity(examples.len()));
+        self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
+            let nlls: Vec<f64> = match pass {
+                Pass::Measure { draws, .. } => {
+                    outputs[0].iter().map(|&it| f64::from(it) + (draws as f64).ln()).collect()
+                }
+                _ => model.principal_nlls(data, examples, &outputs),
+            };
+            // Only a wild example overflows, so whatever is not finite is the highest score.
+            let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
+                score if score.is_finite() => score,
+                _ => f32::MAX,
+            };
+            scores.extend(nlls.into_iter().zip(examples).map(finite));
+            Ok(())
+        })?;
+        Ok(scores)
+    }
+
+    /// The column with the largest squared error over the model's variance for it.
+    fn worst_columns(&mut self, data: &Dataset) -> Result<Vec<u32>> {
+        let (model, columns, mut worst) = (self.model, data.form().features(), Vec::with_capacity(data.len()));
+        let precision =
+            |column: usize| model.weights.get(LOG_VARIANCE).map_or(1.0, |it| f64::from(-it.values[column]).exp());
+        let precisions: Vec<f64> = (0..columns).map(precision).collect();
+        self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
+            for (&example, decoded) in examples.iter().zip(outputs[1].chunks(columns)) {
+                let misfits =
+                    model.units.errors(data, example, decoded).map(|(at, error)| (at, error * error * precisions[at]));
+                worst.push(misfits.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column as u32));
+            }
+            Ok(())
+        })?;
+        Ok(worst)
+    }
+}
+
+impl Model {
+    /// The draws behind a score, and behind `nll` unless more are asked for.
+    pub(super) fn usual_draws(&self) -> usize {
+        let own = self.weights.iter().filter(|(name, _)| !name.starts_with("training."));
+        let small = own.map(|(_, array)| array.values.len()).sum::<usize>() <= SMALL_NETWORK;
+        match self.architecture().model.is_variational() {
+            true => DRAWS[usize::from(!small || !self.architecture().conv.is_empty())],
+            false => 1,
+        }
+    }
+
+    /// The prior of an example whose class is not known.
+    pub(super) fn unlabelled_prior(&self) -> Prior {
+        if self.classes().is_empty() { Prior::Standard } else { Prior::Mixture }
+    }
+
+    /// PCA's -log p(x) of a batch, from the outputs of [`Pass::Reconstruct`].
+    pub(super) fn principal_nlls(&self, data: &Dataset, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<f64> {
+        let components = self.principal_components();
+        let rows = outputs[0].chunks(self.architecture().latent).zip(outputs[1].chunks(self.form().features()));
+        let nll = |(&example, (codes, decoded)): (&u32, (&[f32], &[f32]))| {
+            let errors = self.units.errors(data, example, decoded);
+            let (present, squares) = errors.fold((0, 0.0), |(count, sum), (_, error)| (count + 1, sum + error * error));
+            components.nll(codes.iter().map(|&code| f64::from(code).powi(2)), squares, present)
+        };
+        examples.iter().zip(rows).map(nll).collect()
+    }
+
+    fn scoring_pass(&self) -> Pass {
+        match self.architecture().model {
+            ModelKind::Pca => Pass::Reconstruct,
+            _ => Pass::Measure { draws: self.usual_draws(), prior: self.unlabelled_prior(), evaluate: false },
+        }
+    }
+}

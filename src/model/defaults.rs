@@ -1,0 +1,138 @@
+//! Fills in the options that the user left out, from the data.
+
+use super::{Architecture, Likelihood, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance, require};
+use crate::data::{FeatureStatistics, Form};
+use crate::kernels::Precision;
+
+/// A table's variance floor, as a share of a column's variance. With a lower one, constant and
+/// 0/1 columns make the validation loss jump by tens of nats.
+const TABLE_FLOOR: f64 = 0.01;
+/// Pictures reach a variance of 0.01, so theirs lies well below: a deviation of 2.5 grey levels.
+const PICTURE_FLOOR: f64 = 1e-4;
+/// Grey pictures of up to this many pixels train faster, and as well, without convolutions.
+const DENSE_PIXELS: usize = 1024;
+
+pub(super) fn architecture(
+    options: &TrainOptions,
+    form: &Form,
+    statistics: &[FeatureStatistics],
+) -> Result<Architecture> {
+    let model = options.model.unwrap_or_default();
+    let (pca, table) = (model == ModelKind::Pca, matches!(form, Form::Table { .. }));
+    let within_unit = statistics.iter().all(|feature| feature.min >= 0.0 && feature.max <= 1.0);
+    let binarize = options.binarize.unwrap_or(false);
+    let suits_bernoulli = match form {
+        Form::Table { .. } => statistics.iter().all(|feature| feature.binary),
+        Form::Pictures { channels, .. } => *channels == 1 && within_unit,
+    };
+    let asks_gaussian = pca || options.variance.is_some() || options.scaling == Some(Scaling::Standard);
+    let by_data =
+        if (suits_bernoulli || binarize) && !asks_gaussian { Likelihood::Bernoulli } else { Likelihood::Gaussian };
+    let likelihood = options.likelihood.unwrap_or(by_data);
+    let bernoulli = likelihood == Likelihood::Bernoulli;
+    let as_it_is = pca || bernoulli || binarize || (!table && within_unit);
+    let scaling = options.scaling.unwrap_or(if as_it_is { Scaling::None } else { Scaling::Standard });
+
+    require(!bernoulli || options.variance.is_none(), "variance", "is only for --likelihood gaussian")?;
+    require(!(bernoulli || binarize) || scaling == Scaling::None, "scaling", "must be none for values from 0 to 1")?;
+    let has_layers = |layers: &Option<Vec<usize>>| layers.as_ref().is_some_and(|layers| !layers.is_empty());
+    let of_networks = [
+        ("hidden", has_layers(&options.hidden)),
+        ("conv", has_layers(&options.conv)),
+        ("likelihood", bernoulli),
+        ("binarize", binarize),
+        ("variance", options.variance.is_some_and(|variance| variance != Variance::Learned)),
+    ];
+    of_networks
+        .into_iter()
+        .try_for_each(|(option, given)| require(!(pca && given), option, "does not apply to pca"))?;
+
+    let (latent, hidden, conv) = if pca { (sizes(form).0.min(form.features()), vec![], vec![]) } else { sizes(form) };
+    let conv = options.conv.clone().unwrap_or(if options.hidden.is_some() { vec![] } else { conv });
+    let hidden = options.hidden.clone().unwrap_or(if conv.is_empty() { hidden } else { vec![] });
+    let unit_range = bernoulli || binarize || (!table && within_unit && scaling == Scaling::None);
+    let smallest_variance = statistics.iter().map(|it| it.variance).filter(|&it| it > 0.0).fold(1.0, f64::min);
+    let architecture = Architecture {
+        model,
+        latent: options.latent.unwrap_or(latent),
+        hidden,
+        conv,
+        activation: options.activation.unwrap_or_default(),
+        likelihood,
+        variance: options.variance.unwrap_or_default(),
+        scaling,
+        binarize,
+        sigmoid_mean: unit_range && !pca,
+        unit_range,
+        variance_floor: match (table, scaling) {
+            (false, _) => PICTURE_FLOOR,
+            (true, Scaling::Standard) => TABLE_FLOOR,
+            (true, Scaling::None) => (TABLE_FLOOR * smallest_variance).max(1e-20),
+        },
+    };
+    architecture.check(form)?;
+    Ok(architecture)
+}
+
+/// The latent size, the dense widths to use without convolutions, and the convolutions.
+fn sizes(form: &Form) -> (usize, Vec<usize>, Vec<usize>) {
+    let features = form.features();
+    let width = |least: usize| (features / 2).next_power_of_two().clamp(least, 512);
+    match *form {
+        Form::Table { .. } => (features.min(16), vec![width(128); 2], vec![]),
+        Form::Pictures { channels, height, width: across, .. } => {
+            let dense = channels == 1 && features <= DENSE_PIXELS;
+            let halvings = (0..).take_while(|halved| !dense && height.min(across) >> halved >= 8);
+            let conv = halvings.map(|layer: u32| 32 << layer.min(3)).collect();
+            let latent = if dense { 16 } else { (features.isqrt() / 2).next_power_of_two().clamp(16, 128) };
+            (latent, vec![width(128), width(128) / 2], conv)
+        }
+    }
+}
+
+pub(super) fn recipe(options: &TrainOptions, model: ModelKind, form: &Form, examples: usize) -> Result<Recipe> {
+    let by_count = match examples {
+        0..1024 => 32,
+        1024..4096 => 64,
+        4096..200_000 => 128,
+        _ => 512,
+    };
+    // Large pictures get small batches, which fit every device's buffers.
+    let by_size = ((1 << 20) / form.features().next_power_of_two()).max(1);
+    let usual = Recipe {
+        beta: 1.0,
+        kl_warmup: 0.0,
+        free_bits: 0.0,
+        importance_samples: None,
+        epochs: None,
+        batch_size: by_count.min(by_size),
+        lr: 1e-3,
+        final_lr: None,
+        adam_epsilon: 1e-8,
+        validation: if model == ModelKind::Pca { 0.0 } else { 0.1 },
+        precision: Precision::F32,
+        seed: 0,
+    };
+    usual.updated(options, model)
+}
+
+impl Architecture {
+    /// Checks it against the form of the data.
+    pub(super) fn check(&self, form: &Form) -> Result<()> {
+        super::options::check_layers(self.latent, &self.hidden, &self.conv)?;
+        let features = form.features();
+        let fits = self.model != ModelKind::Pca || self.latent <= features;
+        require(fits, "latent", format!("must be at most the {features} features, for pca"))?;
+        match *form {
+            Form::Table { .. } => require(self.conv.is_empty(), "conv", "needs pictures; fold rows with --image-shape"),
+            Form::Pictures { height, width, .. } => {
+                let most = height.min(width).max(1).ilog2() as usize;
+                require(
+                    self.conv.len() <= most,
+                    "conv",
+                    format!("may have at most {most} layers for {height}x{width} pictures"),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Between the user's units and the network's, which sees (x - offset) / scale.
+
+use super::{Architecture, Error, ModelKind, Result, Scaling};
+use crate::data::{Dataset, FeatureStatistics, Form, Values};
+use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Units {
+    /// One for each feature, or one for all; likewise the scale.
+    pub offset: Vec<f64>,
+    pub scale: Vec<f64>,
+    /// What the training values were like: for each column of a table, or for all pixels.
+    pub ranges: Vec<Range>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Range {
+    pub mean: f64,
+    pub variance: f64,
+    pub min: f64,
+    pub max: f64,
+    pub whole: bool,
+}
+
+impl Units {
+    pub fn fit(architecture: &Architecture, form: &Form, statistics: &[FeatureStatistics]) -> Self {
+        let of = |it: &FeatureStatistics| Range {
+            mean: it.mean,
+            variance: it.variance,
+            min: it.min,
+            max: it.max,
+            whole: it.whole,
+        };
+        let mut ranges: Vec<Range> = statistics.iter().map(of).collect();
+        if matches!(form, Form::Pictures { .. }) {
+            let average = |of: &dyn Fn(&Range) -> f64| ranges.iter().map(of).sum::<f64>() / ranges.len() as f64;
+            let mean = average(&|pixel| pixel.mean);
+            let variance = average(&|pixel| pixel.variance + (pixel.mean - mean).powi(2));
+            let min = ranges.iter().map(|pixel| pixel.min).fold(f64::MAX, f64::min);
+            let max = ranges.iter().map(|pixel| pixel.max).fold(f64::MIN, f64::max);
+            ranges = vec![Range { mean, variance, min, max, whole: false }];
+        }
+        let (mut offset, scale) = match architecture.scaling {
+            Scaling::None => (vec![0.0; ranges.len()], vec![1.0; ranges.len()]),
+            // A constant column is only centred.
+            Scaling::Standard => {
+                ranges.iter().map(|it| (it.mean, if it.variance > 1e-70 { it.variance.sqrt() } else { 1.0 })).unzip()
+            }
+        };
+        let mut scale: Vec<f64> = scale;
+        if architecture.model == ModelKind::Pca {
+            offset = statistics.iter().map(|feature| feature.mean).collect();
+            scale = (0..offset.len()).map(|feature| scale[feature % scale.len()]).collect();
+        }
+        Self { offset, scale, ranges }
+    }
+
+    pub fn by_feature(&self) -> bool {
+        self.offset.len() > 1
+    }
+
+    pub fn scale_of(&self, feature: usize) -> f64 {
+        self.scale[feature.min(self.scale.len() - 1)]
+    }
+
+    /// Turns whole examples from the network's units into the user's.
+    pub fn restore(&self, values: &[f32]) -> Vec<f64> {
+        let units = self.offset.iter().zip(&self.scale).cycle();
+        values.iter().zip(units).map(|(&value, (offset, scale))| offset + scale * f64::from(value)).collect()
+    }
+
+    /// Each present feature of an example, and how far it is from `decoded`, in the network's units.
+    pub fn errors(&self, data: &Dataset, example: u32, decoded: &[f32]) -> impl Iterator<Item = (usize, f64)> {
+        let units = self.offset.iter().zip(&self.scale).cycle();
+        let cells = data.example(example as usize).into_iter().zip(units).zip(decoded).enumerate();
+        cells.filter_map(|(feature, ((value, (offset, scale)), &decoded))| {
+            (!value.is_nan()).then(|| (feature, (value - offset) / scale - f64::from(decoded)))
+        })
+    }
+
+    /// The tensors with which the device turns this data's stored values into the network's.
+    pub fn feed_tensors(&self, data: &Dataset, model: ModelKind) -> Weights {
+        let unit = if super::holds_bytes(data) { 255.0 } else { 1.0 };
+        let tensor = |of: &dyn Fn(usize) -> f64| Array::vector((0..self.offset.len()).map(|i| of(i) as f32).collect());
+        // PCA's offset is the mean of its training examples, to be exact about.
+        let mean = |i: usize| if model == ModelKind::Pca { self.offset[i] } else { self.ranges[i].mean };
+        Weights::from([
+            (SHIFT.into(), tensor(&|i| (self.offset[i] - data.origin()[i]) * unit)),
+            (GAIN.into(), tensor(&|i| 1.0 / (self.scale[i] * unit))),
+            (FILL.into(), tensor(&|i| (mean(i) - self.offset[i]) / self.scale[i])),
+        ])
+    }
+
+    /// What turns each example's -log density from the network's units into the user's.
+    pub fn log_scales<'a>(&self, data: &'a Dataset) -> impl Fn(usize) -> f64 + 'a {
+        let logs: Vec<f64> = (0..data.form().features()).map(|feature| self.scale_of(feature).ln()).collect();
+        let (all, unscaled) = (logs.iter().sum(), logs.iter().all(|&log| log == 0.0));
+        move |example| match data.values() {
+            Values::Floats(values) if !unscaled => {
+                let cells = values[example * logs.len()..].iter().zip(&logs);
+                cells.filter(|(value, _)| !value.is_nan()).map(|(_, log)| log).sum()
+            }
+            _ => all,
+        }
+    }
+}
+
+/// Names the first value that lies outside 0 to 1 by more than the rounding of its storage.
+pub(super) fn check_unit_range(data: &Dataset) -> Result<()> {
+    let Values::Floats(stored) = data.values() else { return Ok(()) };
+    let mut values =
+        stored.iter().zip(data.origin().iter().cycle()).map(|(&x, origin)| origin + f64::from(x)).enumerate();
+    let Some((at, value)) = values.find(|&(_, value)| (value - 0.5).abs() > 0.5 + 1e-6) else { return Ok(()) };
+    let (example, feature) = (at / data.origin().len() + 1, at % data.origin().len());
+    let place = match data.form() {
+        Form::Table { columns, .. } => format!("column `{}` of row {example}", columns[feature]),
+        Form::Pictures { .. } => format!("a pixel of picture {example}"),
+    };
+    Err(Error::OutOfRange { place, value: value as f32 })
+}

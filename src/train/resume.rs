@@ -1,0 +1,64 @@
+//! Decides whether a saved run can go on with this data and these options.
+
+use serde_json::json;
+
+use crate::data::Dataset;
+use crate::graph::Weights;
+use crate::model::{Error, Model, Result, TrainOptions};
+
+/// What the latest weights' names start with, where the model's own are an earlier epoch's.
+pub(super) const LATEST: &str = "training.latest.";
+/// The parts of the recipe that decide which examples are held out.
+const SETTLED: [&str; 2] = ["seed", "validation"];
+
+/// The model, with the recipe that the options now ask for.
+pub(super) fn go_on(
+    mut model: Model,
+    data: &Dataset,
+    fingerprints: &[Option<String>; 2],
+    options: &TrainOptions,
+) -> Result<Model> {
+    options.check()?;
+    let (position, done) = (&model.card.position, model.history().len());
+    let mut differences = Vec::new();
+    if let Err(error @ Error::OtherForm { .. }) = model.check_data(data) {
+        differences.push(error.to_string());
+    } else if position.examples != data.len() {
+        differences.push(format!(
+            "the model was trained on {} examples, but the data has {}",
+            position.examples,
+            data.len()
+        ));
+    } else if position.fingerprints[0] != fingerprints[0] {
+        differences.push("the data's values or labels differ from those that the model was trained on".into());
+    }
+    if position.fingerprints[1] != fingerprints[1] {
+        differences.push("the validation data differs".into());
+    }
+    let (asked, architecture, recipe) = (json!(options), json!(model.architecture()), json!(model.recipe()));
+    for (option, value) in asked.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        let settled = recipe.get(option).filter(|_| SETTLED.contains(&option.as_str()));
+        if let Some(stored) = architecture.get(option).or(settled).filter(|&stored| stored != value) {
+            differences.push(format!("--{option} is {value}, but the model has {stored}").replace('"', ""));
+        }
+    }
+    if let Some(epochs) = options.epochs.filter(|&epochs| epochs < done + usize::from(position.examples_done > 0)) {
+        differences.push(format!("--epochs is {epochs}, but the model is already past that"));
+    }
+    if !differences.is_empty() {
+        return Err(Error::CannotResume(differences));
+    }
+
+    model.card.recipe = model.recipe().updated(options, model.architecture().model)?;
+    if model.recipe().epochs.is_some() && model.card.position.best.take().is_some() {
+        let latest = latest_weights(&model);
+        model.weights.retain(|name, _| !name.starts_with(LATEST));
+        model.weights.extend(latest);
+    }
+    Ok(model)
+}
+
+/// The weights that the next step starts from, if they are not the model's own.
+pub(super) fn latest_weights(model: &Model) -> Weights {
+    model.weights.iter().filter_map(|(name, array)| Some((name.strip_prefix(LATEST)?.into(), array.clone()))).collect()
+}

@@ -1,0 +1,90 @@
+//! Which examples train and which validate, and in what order.
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
+
+use crate::data::Dataset;
+use crate::infer::Inference;
+use crate::model::{Model, Result, require, require_examples};
+
+/// The share of ordinary examples that score below the threshold.
+const ORDINARY: f64 = 0.99;
+
+/// Some examples of a data set.
+pub(super) struct Subset<'a> {
+    pub data: &'a Dataset,
+    pub examples: Vec<u32>,
+    /// The class of each example of `data`, for a `cvae`.
+    pub classes: Option<Vec<u32>>,
+    /// Turns their mean loss from the network's units into the user's.
+    pub log_scale: f64,
+}
+
+pub(super) struct Split<'a> {
+    pub training: Subset<'a>,
+    pub validation: Option<Subset<'a>>,
+    seed: u64,
+}
+
+impl<'a> Split<'a> {
+    /// Also counts the model's classes among the training examples.
+    pub fn new(model: &mut Model, data: &'a Dataset, separate: Option<&'a Dataset>) -> Result<Self> {
+        let (seed, share) = (model.recipe().seed, model.recipe().validation);
+        let mut training = shuffled((0..data.len() as u32).collect(), seed, 0);
+        let held = ((share * data.len() as f64).round() as usize).min(data.len() - 1);
+        let held_out = training.split_off(data.len() - held);
+        let validation = match separate {
+            Some(separate) => {
+                require_examples("validation", 1, separate.len())?;
+                model.check_data(separate)?;
+                Some(Subset::new(model, separate, (0..separate.len() as u32).collect())?)
+            }
+            None => (held > 0).then(|| Subset::new(model, data, held_out)).transpose()?,
+        };
+        let training = Subset::new(model, data, training)?;
+        let weighs_classes = training.classes.is_some() && validation.as_ref().is_some_and(|it| it.classes.is_none());
+        require(!weighs_classes, "validation", "needs labels too, for a cvae; or give a fraction")?;
+        if let Some(classes) = &training.classes {
+            model.card.class_counts.fill(0);
+            training.examples.iter().for_each(|&it| model.card.class_counts[classes[it as usize] as usize] += 1);
+        }
+        Ok(Self { training, validation, seed })
+    }
+
+    /// The training examples in the order of this epoch, which depends on no other epoch.
+    pub fn order(&self, epoch: usize) -> Vec<u32> {
+        shuffled(self.training.examples.clone(), self.seed, epoch as u64)
+    }
+
+    /// The score that about one ordinary example in a hundred passes. Training examples score too well
+    /// and held-out ones may be few, so it is the higher of the two estimates.
+    pub fn threshold(&self, inference: &mut Inference) -> Result<f32> {
+        let (most, mut threshold) = (inference.affordable_scores()?, f32::MIN);
+        for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
+            let spread = examples.iter().step_by(examples.len().div_ceil(most)).map(|&example| example as usize);
+            let mut scores = inference.score_values(&data.select(&spread.collect::<Vec<_>>()))?;
+            let rank = (ORDINARY * scores.len() as f64) as usize;
+            threshold = threshold.max(*scores.select_nth_unstable_by(rank, f32::total_cmp).1);
+        }
+        Ok(threshold)
+    }
+}
+
+impl<'a> Subset<'a> {
+    fn new(model: &Model, data: &'a Dataset, mut examples: Vec<u32>) -> Result<Self> {
+        // In memory order, which streams fastest.
+        examples.sort_unstable();
+        let of_example = model.units.log_scales(data);
+        let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
+        Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
+    }
+}
+
+fn shuffled(mut examples: Vec<u32>, seed: u64, epoch: u64) -> Vec<u32> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    // Stream 0 draws the first weights.
+    random.set_stream(epoch + 1);
+    examples.shuffle(&mut random);
+    examples
+}
