@@ -89,8 +89,7 @@ impl Inference<'_> {
 impl Model {
     /// The draws behind a score, and behind `nll` unless more are asked for.
     pub(super) fn usual_draws(&self) -> usize {
-        let own = self.weights.iter().filter(|(name, _)| !name.starts_with("training."));
-        let small = own.map(|(_, array)| array.values.len()).sum::<usize>() <= SMALL_NETWORK;
+        let small = self.parameter_count() <= SMALL_NETWORK;
         match self.architecture().model.is_variational() {
             true => DRAWS[usize::from(!small || !self.architecture().conv.is_empty())],
             false => 1,

@@ -98,6 +98,9 @@ pub enum Error {
         /// What differs.
         Vec<String>,
     ),
+    /// What the receiver of a [stream](crate::Inference::stream) returns to stop it.
+    #[error("cancelled")]
+    Cancelled,
     /// An eigenproblem or a mixture had no solution.
     #[error("{0} failed; check the data for values near the limits of a float")]
     Numerical(

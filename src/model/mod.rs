@@ -21,7 +21,7 @@ pub(crate) use units::Units;
 
 use crate::data::{Dataset, Expected, Form, Labels, Values};
 use crate::exec::{Feed, Program};
-use crate::graph::Weights;
+use crate::graph::{Array, Weights};
 
 const MAX_CLASSES: usize = 10_000;
 /// A posterior with less KL than this, in nats an example, says next to nothing of its example.
@@ -142,6 +142,11 @@ impl Model {
         self.card.position.best.map(|best| best.epoch)
     }
 
+    /// The figures of the best epoch where early stopping chose one, and else of the last.
+    pub fn kept_epoch(&self) -> Option<&Epoch> {
+        self.history().get(self.best_epoch().unwrap_or(self.history().len()).checked_sub(1)?)
+    }
+
     /// The score above which an example is an anomaly: about one in a hundred of those it was trained on.
     pub fn threshold(&self) -> Option<f32> {
         self.card.threshold
@@ -152,9 +157,21 @@ impl Model {
         &self.weights
     }
 
-    /// The least and the greatest training value.
-    pub fn value_range(&self) -> [f64; 2] {
-        self.units.ranges.iter().fold([f64::MAX, f64::MIN], |[min, max], it| [min.min(it.min), max.max(it.max)])
+    /// The tensors that using it needs.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &Array)> {
+        self.weights.iter().map(|(name, array)| (name.as_str(), array)).filter(|it| !it.0.starts_with("training."))
+    }
+
+    /// How many numbers those hold.
+    pub fn parameter_count(&self) -> usize {
+        self.parameters().map(|(_, array)| array.values.len()).sum()
+    }
+
+    /// The values to show as black and as white: 0 and 1, unless training values lay outside them.
+    pub fn shading(&self) -> [f64; 2] {
+        let ranges = self.units.ranges.iter();
+        let [min, max] = ranges.fold([f64::MAX, f64::MIN], |[min, max], it| [min.min(it.min), max.max(it.max)]);
+        if min < max && (min < 0.0 || max > 1.0) { [min, max] } else { [0.0, 1.0] }
     }
 
     /// How to read later files, so that their columns or pictures match the model's.
@@ -172,8 +189,7 @@ impl Model {
 
     /// Advice, if training ended with a posterior that ignores its example.
     pub fn collapse(&self) -> Option<String> {
-        let kept = self.best_epoch().unwrap_or(self.history().len()).checked_sub(1)?;
-        let kl = self.history().get(kept)?.kl;
+        let kl = self.kept_epoch()?.kl;
         (self.architecture().model.is_variational() && kl < COLLAPSED_KL).then(|| {
             format!(
                 "the posterior has collapsed (KL {kl:.3} nats), so the codes say little; try --kl-warmup 10, \

@@ -1,0 +1,102 @@
+//! Arguments that several commands take.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use elbo::data::{Expected, ReadOptions};
+use elbo::{Dataset, Gpu};
+
+use crate::console;
+use crate::failure::Result;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "For every command")]
+pub struct Global {
+    /// The adapter, by its index or a part of its name in `elbo devices` [default: the best]
+    #[arg(long, global = true, value_name = "NAME|INDEX")]
+    pub device: Option<String>,
+    /// Fixes all randomness [default: 0]
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Print results as JSON lines
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Global {
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
+
+    /// Opens the device, and names it.
+    pub fn gpu(&self) -> Result<Gpu> {
+        Ok(self.gpu_while(|| Ok(()))?.0)
+    }
+
+    /// The same, while `read` runs, since both can take a while.
+    pub fn gpu_while<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
+        let (gpu, read) = std::thread::scope(|scope| {
+            let opening = scope.spawn(|| Gpu::open(self.device.as_deref()));
+            let read = read();
+            (opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
+        });
+        let (read, gpu) = (read?, gpu?);
+        console::tell(format!("device: {}", gpu.info().name));
+        Ok((gpu, read))
+    }
+}
+
+/// What in the data is no feature.
+#[derive(clap::Args)]
+pub struct Columns {
+    /// Class labels: a column, or a file with one label an example [default: the sub-folders' names]
+    #[arg(long, value_name = "COLUMN|FILE", help_heading = "Data")]
+    pub labels: Option<String>,
+    /// Columns that are not features
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
+    pub ignore: Vec<String>,
+}
+
+impl Columns {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { labels: self.labels.clone(), ignore: self.ignore.clone(), ..Default::default() }
+    }
+
+    /// Reads data for a trained model.
+    pub fn read(&self, path: &Path, expected: Expected) -> Result<Dataset> {
+        read(path, &ReadOptions { expect: Some(expected), ..self.options() })
+    }
+
+    /// The file of labels, if they are in one.
+    pub fn file(&self) -> Option<&Path> {
+        self.labels.as_deref().map(Path::new).filter(|path| path.is_file())
+    }
+}
+
+/// Reads data, and passes on what the reader decided.
+pub fn read(path: &Path, options: &ReadOptions) -> Result<Dataset> {
+    let data = Dataset::read(path, options)?;
+    data.notices().iter().for_each(|notice| console::tell(format!("note: {}: {notice}", path.display())));
+    Ok(data)
+}
+
+/// Layers' widths: `A,B` or `none`.
+#[derive(Clone, Default)]
+pub struct Widths(pub Vec<usize>);
+
+impl FromStr for Widths {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let widths = text.split(',').filter(|_| text != "none").map(|width| width.trim().parse());
+        widths.collect::<std::result::Result<_, _>>().map(Self).map_err(|_| "give widths such as 400,200, or none")
+    }
+}
+
+impl fmt::Display for Widths {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths: Vec<String> = self.0.iter().map(usize::to_string).collect();
+        if widths.is_empty() { f.write_str("none") } else { f.write_str(&widths.join(",")) }
+    }
+}

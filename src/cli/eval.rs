@@ -1,0 +1,60 @@
+//! `elbo eval`.
+
+use std::path::PathBuf;
+
+use elbo::plot::Figure;
+use elbo::{Figures, Model};
+
+use crate::arguments::{Columns, Global};
+use crate::console;
+use crate::failure::Result;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+With labels, a cvae's figures are for p(x|y); without, its prior is the mixture of the classes.
+
+Example:
+  elbo eval model.safetensors test.npy --importance-samples 5000 --json")]
+pub struct Arguments {
+    /// A trained model
+    model: PathBuf,
+    /// The examples to measure it on
+    data: PathBuf,
+    /// Draws of z behind `nll`; more make it tighter [default: 64 for a small dense network, else 16]
+    #[arg(long, value_name = "K")]
+    importance_samples: Option<usize>,
+    #[command(flatten)]
+    columns: Columns,
+}
+
+pub fn run(arguments: &Arguments, global: &Global) -> Result {
+    let model = Model::load(&arguments.model)?;
+    let (gpu, data) = global.gpu_while(|| arguments.columns.read(&arguments.data, model.expected()))?;
+    let figures = model.on(&gpu).evaluate(&data, arguments.importance_samples, global.seed())?;
+    if global.json {
+        return console::print_json(&figures);
+    }
+    let mut rows = vec![["examples".into(), figures.examples.to_string(), String::new()]];
+    for Figure { name, value, meaning } in explained(&figures) {
+        let value = if value.fract() == 0.0 { value.to_string() } else { console::number(value) };
+        rows.push([name.into(), value, meaning.into()]);
+    }
+    rows.extend(figures.importance_samples.map(|draws| ["draws".into(), draws.to_string(), "behind nll".into()]));
+    console::print_table(&rows, 1..2)
+}
+
+/// The figures that the model has, each with its meaning.
+pub fn explained(figures: &Figures) -> Vec<Figure<'static>> {
+    // Only a model with a density has a prior to be measured against.
+    let with_density = |value: f64| figures.nll.map(|_| value);
+    let loss = if figures.nll.is_some() { "nats an example: -ELBO" } else { "nats an example: the misfit of the data" };
+    let all = [
+        ("loss", Some(figures.loss), loss),
+        ("reconstruction", with_density(figures.reconstruction), "nats: the misfit of the data"),
+        ("kl", with_density(figures.kl), "nats: the information in a code"),
+        ("nll", figures.nll, "nats: -log p(x)"),
+        ("mse", Some(figures.mse), "the mean squared error of a value"),
+        ("active units", Some(figures.active_units as f64), "latents whose mean varies"),
+    ];
+    all.into_iter().filter_map(|(name, value, meaning)| Some(Figure { name, value: value?, meaning })).collect()
+}

@@ -1,0 +1,64 @@
+//! Why a command did not finish, as one message and an exit status.
+
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use elbo::data::DataError;
+use elbo::gpu::GpuError;
+use elbo::plot::PlotError;
+
+use crate::{console, interrupt};
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// Rust's own status for a panic.
+const BUG: u8 = 101;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Library(#[from] elbo::Error),
+    #[error(transparent)]
+    Plot(#[from] PlotError),
+    #[error("{} exists already; go on training it with --resume, or replace it with --force", .0.display())]
+    ModelExists(std::path::PathBuf),
+    #[error("cannot write to standard output: {0}")]
+    Stdout(io::Error),
+    #[error("cannot listen for Ctrl-C: {0}")]
+    Signals(io::Error),
+}
+
+impl From<DataError> for Failure {
+    fn from(error: DataError) -> Self {
+        Self::Library(error.into())
+    }
+}
+
+impl From<GpuError> for Failure {
+    fn from(error: GpuError) -> Self {
+        Self::Library(error.into())
+    }
+}
+
+/// Runs a command, and reports how it ended.
+pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
+    // The library turns a driver's panics into errors, so a panic is only told if it gets this far.
+    static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|panic| LAST_PANIC.lock().into_iter().for_each(|mut last| *last = panic.to_string())));
+    let Ok(result) = panic::catch_unwind(AssertUnwindSafe(command)) else {
+        let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
+        console::tell(format!("error: elbo has a bug, which we would like to hear of. It {panic}"));
+        return BUG.into();
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Failure::Library(elbo::Error::Cancelled)) => interrupt::STATUS.into(),
+        Err(failure) => {
+            console::tell(format!("error: {failure}"));
+            if matches!(failure, Failure::Library(elbo::Error::Option { .. })) { 2 } else { 1 }.into()
+        }
+    }
+}

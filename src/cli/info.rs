@@ -1,0 +1,93 @@
+//! `elbo info`, and the descriptions of a model that other commands share.
+
+use std::path::PathBuf;
+
+use elbo::data::Form;
+use elbo::{Likelihood, Model, ModelKind, Variance};
+use serde_json::json;
+
+use crate::arguments::{Global, Widths};
+use crate::console::{self, counted, name_of, number};
+use crate::failure::Result;
+
+const NAMES_SHOWN: usize = 12;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  elbo info model.safetensors --json")]
+pub struct Arguments {
+    /// A trained model
+    model: PathBuf,
+}
+
+pub fn run(arguments: &Arguments, global: &Global) -> Result {
+    let model = Model::load(&arguments.model)?;
+    if global.json {
+        let mut fields = model.metadata();
+        fields["parameters"] = model.parameter_count().into();
+        fields["tensors"] = model.parameters().map(|(name, array)| (name, json!(array.shape))).collect();
+        return console::print_json(&fields);
+    }
+    let rows: Vec<_> = facts(&model).into_iter().map(|(name, value)| [name.into(), value]).collect();
+    console::print_table(&rows, 0..0)
+}
+
+/// What the model is, and how it was trained.
+pub fn facts(model: &Model) -> Vec<(&'static str, String)> {
+    let mut facts = vec![("model", architecture(model)), ("examples", model.form().to_string())];
+    if let Form::Table { columns, named: true } = model.form() {
+        facts.push(("columns", first_names(columns)));
+    }
+    facts.extend((!model.classes().is_empty()).then(|| ("classes", first_names(model.classes()))));
+    facts.push(("parameters", model.parameter_count().to_string()));
+    if model.architecture().model != ModelKind::Pca {
+        facts.push(("training", format!("{}; {}", epochs(model), recipe(model))));
+    }
+    if let Some(kept) = model.kept_epoch() {
+        let validation = kept.validation_loss.map(|loss| format!(", validation {}", number(loss)));
+        facts.push(("loss", format!("{}{}", number(kept.loss), validation.unwrap_or_default())));
+    }
+    facts.extend(model.threshold().map(|threshold| ("anomaly threshold", number(threshold.into()))));
+    facts
+}
+
+/// The architecture, in the words of the options that ask for it.
+pub fn architecture(model: &Model) -> String {
+    let it = model.architecture();
+    let mut parts = vec![name_of(it.model), format!("latent {}", it.latent)];
+    if it.model != ModelKind::Pca {
+        parts.extend((!it.conv.is_empty()).then(|| format!("conv {}", Widths(it.conv.clone()))));
+        parts.extend([format!("hidden {}", Widths(it.hidden.clone())), name_of(it.activation)]);
+        parts.push(match (it.likelihood, it.variance) {
+            (Likelihood::Bernoulli, _) => name_of(it.likelihood),
+            (Likelihood::Gaussian, Variance::Learned) => "gaussian with a learned variance".into(),
+            (Likelihood::Gaussian, Variance::Fixed(variance)) => format!("gaussian with variance {variance}"),
+        });
+    }
+    parts.push(format!("scaling {}", name_of(it.scaling)));
+    parts.extend(it.binarize.then(|| "binarized".into()));
+    parts.join(", ")
+}
+
+/// The optimiser's settings, and whatever shapes the objective.
+pub fn recipe(model: &Model) -> String {
+    let it = model.recipe();
+    let decay = it.final_lr.map(|last| format!(" falling to {last}")).unwrap_or_default();
+    let mut parts = vec![format!("batch {}", it.batch_size), format!("lr {}{decay}", it.lr)];
+    parts.extend((it.beta != 1.0).then(|| format!("beta {}", it.beta)));
+    parts.extend((it.kl_warmup > 0.0).then(|| format!("KL warm-up {}", it.kl_warmup)));
+    parts.extend((it.free_bits > 0.0).then(|| format!("free bits {}", it.free_bits)));
+    parts.extend(it.importance_samples.map(|draws| counted(draws, "importance sample")));
+    parts.extend([name_of(it.precision), format!("seed {}", it.seed)]);
+    parts.join(", ")
+}
+
+/// How long it was trained, and which weights it kept.
+pub fn epochs(model: &Model) -> String {
+    let best = model.best_epoch().map(|best| format!(", with the weights of epoch {best}, the best"));
+    counted(model.history().len(), "epoch") + &best.unwrap_or_default()
+}
+
+fn first_names(names: &[String]) -> String {
+    let (shown, others) = names.split_at(names.len().min(NAMES_SHOWN));
+    shown.join(", ") + &if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) }
+}

@@ -1,0 +1,108 @@
+//! The `elbo` program. Each command turns its arguments into a config, calls the library, and prints.
+
+mod arguments;
+mod bench_train;
+mod console;
+mod devices;
+mod eval;
+mod failure;
+mod info;
+mod interrupt;
+mod output;
+mod sample;
+mod score;
+mod train;
+mod transform;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use arguments::Global;
+use failure::Result;
+
+/// Train variational autoencoders fast, on any GPU.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "\
+Examples:
+  elbo train shapes -o shapes.safetensors
+  elbo sample shapes.safetensors -o samples.png
+  elbo report shapes.safetensors shapes -o report.html
+
+DATA is a table (.csv, .tsv, .txt), an array (.npy, IDX), a folder of pictures, or the built-in `shapes`.
+Exit status: 0 done, 1 failed, 2 wrong usage, 130 interrupted."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a model, and save it as training goes
+    Train(Box<train::Arguments>),
+    /// Make new examples
+    Sample(sample::Arguments),
+    /// Write each example's latent mean
+    #[command(after_help = "Example:\n  elbo encode model.safetensors table.csv -o codes.csv")]
+    Encode(transform::Arguments),
+    /// Write the decoder's mean for each code
+    Decode(transform::DecodeArguments),
+    /// Encode and decode each example, which fills missing cells
+    #[command(after_help = "Example:\n  elbo reconstruct model.safetensors gaps.csv -o filled.csv")]
+    Reconstruct(transform::Arguments),
+    /// Print a model's figures on some data
+    Eval(eval::Arguments),
+    /// Write an anomaly score for each example
+    Score(score::Arguments),
+    /// Show what a model file holds; needs no device
+    Info(info::Arguments),
+    /// List the adapters, best first
+    Devices,
+    /// Time the shaders or a training step
+    #[command(subcommand)]
+    Bench(Bench),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  elbo completions bash > ~/.local/share/bash-completion/completions/elbo")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+enum Bench {
+    /// Time a training step, on the code path of `train`
+    Train(bench_train::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    failure::exit_code(|| run(command, &global))
+}
+
+fn run(command: Command, global: &Global) -> Result {
+    interrupt::install()?;
+    match command {
+        Command::Train(arguments) => train::run(&arguments, global),
+        Command::Sample(arguments) => sample::run(&arguments, global),
+        Command::Encode(arguments) => transform::encode(&arguments, global),
+        Command::Decode(arguments) => transform::decode(&arguments, global),
+        Command::Reconstruct(arguments) => transform::reconstruct(&arguments, global),
+        Command::Eval(arguments) => eval::run(&arguments, global),
+        Command::Score(arguments) => score::run(&arguments, global),
+        Command::Info(arguments) => info::run(&arguments, global),
+        Command::Devices => devices::run(global),
+        Command::Bench(Bench::Train(arguments)) => bench_train::run(&arguments, global),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "elbo", &mut script);
+            console::print(String::from_utf8_lossy(&script).trim_end())
+        }
+    }
+}

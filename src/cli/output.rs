@@ -1,0 +1,64 @@
+//! Checks outputs before any slow work, and streams results into them.
+
+use std::path::Path;
+
+use elbo::data::{DataError, Form, TextColumn, Writer, check_output};
+use elbo::{Gpu, Model, Request};
+use serde_json::json;
+
+use crate::arguments::Global;
+use crate::console;
+use crate::failure::Result;
+use crate::interrupt::Grace;
+
+/// Fails if the output cannot be written, or would replace an input.
+pub fn check<'a>(output: &Path, inputs: impl IntoIterator<Item = Option<&'a Path>>) -> Result {
+    Ok(check_output(output, &inputs.into_iter().flatten().collect::<Vec<_>>())?)
+}
+
+/// The one of these endings, such as `.csv or .npy`, that the output has.
+pub fn ending(output: &Path, endings: &'static str) -> Result<&'static str> {
+    let name = output.to_string_lossy().to_lowercase();
+    let unknown = || DataError::InFile { path: output.into(), problem: DataError::UnknownOutput(endings).into() };
+    Ok(endings.split(" or ").find(|ending| name.ends_with(ending)).ok_or_else(unknown)?)
+}
+
+/// A file or folder for a model's examples or codes.
+pub struct Output<'a> {
+    path: &'a Path,
+    model: &'a Model,
+    form: Form,
+}
+
+impl<'a> Output<'a> {
+    /// Fails if the path's format cannot hold examples of this form.
+    pub fn new(path: &'a Path, model: &'a Model, form: Form) -> Result<Self> {
+        Writer::create(path, &form, 1)?;
+        Ok(Self { path, model, form })
+    }
+
+    /// Writes the `count` results of a request, after the carried columns.
+    pub fn write(&self, gpu: &Gpu, request: Request, count: usize, carried: &[TextColumn], global: &Global) -> Result {
+        // Quitting at once would leave the unfinished file behind.
+        let grace = Grace::begin();
+        let [black, white] = self.model.shading();
+        let mut writer = Writer::create(self.path, &self.form, count)?.carrying(carried).shading(black, white);
+        self.model.on(gpu).stream(request, |values| {
+            grace.check()?;
+            Ok(writer.push(values)?)
+        })?;
+        writer.finish()?;
+        let thing = if matches!(request, Request::Encode(_)) { "code" } else { "example" };
+        announce(self.path, &console::counted(count, thing), json!({ "examples": count }), global)
+    }
+}
+
+/// Says that an output is written, and what it holds: in words, or else as these JSON fields.
+pub fn announce(output: &Path, contents: &str, mut fields: serde_json::Value, global: &Global) -> Result {
+    if global.json {
+        fields["output"] = output.to_string_lossy().into();
+        return console::print_json(&fields);
+    }
+    console::tell(format!("wrote {}: {contents}", output.display()));
+    Ok(())
+}

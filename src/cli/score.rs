@@ -1,0 +1,51 @@
+//! `elbo score`.
+
+use std::path::PathBuf;
+
+use elbo::Model;
+use elbo::data::{Form, write_scores};
+use serde_json::json;
+
+use crate::arguments::{Columns, Global};
+use crate::failure::Result;
+use crate::interrupt::Grace;
+use crate::{console, output};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+A CSV file gets the columns that are not features, then `score` (higher is stranger), `anomaly` (1 above a threshold \
+that about one training example in a hundred passes) and, for a table, `worst_column`.
+
+Example:
+  elbo score model.safetensors today.csv -o scores.csv")]
+pub struct Arguments {
+    /// A trained model
+    model: PathBuf,
+    /// The examples to score
+    data: PathBuf,
+    /// Where to write: .csv, or .npy for the scores alone
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    columns: Columns,
+}
+
+pub fn run(arguments: &Arguments, global: &Global) -> Result {
+    let Arguments { model, data, output, columns } = arguments;
+    output::ending(output, ".csv or .npy")?;
+    output::check(output, [Some(&**model), Some(&**data), columns.file()])?;
+    let model = Model::load(model)?;
+    let (gpu, data) = global.gpu_while(|| columns.read(data, model.expected()))?;
+    let scores = model.on(&gpu).score(&data)?;
+    let worst = match model.form() {
+        Form::Table { columns, .. } => scores.worst_columns.as_deref().map(|worst| (columns.as_slice(), worst)),
+        Form::Pictures { .. } => None,
+    };
+    // Quitting at once would leave the unfinished file behind.
+    let _grace = Grace::begin();
+    write_scores(output, data.carried(), &scores.values, &scores.anomalies, worst)?;
+    let anomalies = scores.anomalies.iter().filter(|&&anomaly| anomaly).count();
+    let contents = format!("{}, {anomalies} above the threshold", console::counted(data.len(), "score"));
+    let fields = json!({ "examples": data.len(), "anomalies": anomalies, "threshold": model.threshold() });
+    output::announce(output, &contents, fields, global)
+}

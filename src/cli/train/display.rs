@@ -1,0 +1,108 @@
+//! What a run shows as it goes: its settings, a progress bar, and a line an epoch.
+
+use std::time::{Duration, Instant};
+
+use elbo::{Epoch, Model, ModelKind, Progress};
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::console::{self, counted, number};
+use crate::failure::Result;
+use crate::info;
+
+/// So many epochs always get a line. After them, lines come at least [`LINE_GAP`] apart.
+const FIRST_LINES: usize = 10;
+const LINE_GAP: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+struct Line {
+    #[serde(flatten)]
+    figures: Epoch,
+    seconds: f64,
+}
+
+pub struct Display {
+    json: bool,
+    examples: usize,
+    bar: ProgressBar,
+    last_epoch: Option<usize>,
+    /// When the first steps were queued, and how many examples of the whole run were done by then.
+    first_steps: Option<(Instant, usize)>,
+    lines: usize,
+    last_line: Instant,
+    held_back: Option<Line>,
+}
+
+impl Display {
+    /// For a run on so many examples, held-out ones included.
+    pub fn new(json: bool, examples: usize) -> Self {
+        let style = ProgressStyle::with_template("{prefix} {bar:24} {wide_msg}").expect("the template is valid");
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let last_line = Instant::now();
+        Self { json, examples, bar, last_epoch: None, first_steps: None, lines: 0, last_line, held_back: None }
+    }
+
+    pub fn show(&mut self, progress: Progress) -> Result {
+        match progress {
+            Progress::Started(model) => self.introduce(model),
+            Progress::Steps { epoch, done, examples } => self.advance(epoch, done, examples),
+            Progress::Epoch { figures, seconds } => {
+                self.held_back = Some(Line { figures, seconds });
+                if self.json || self.lines < FIRST_LINES || self.last_line.elapsed() >= LINE_GAP {
+                    self.print_line()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes sure that the last epoch has its line.
+    pub fn finish(mut self) -> Result {
+        self.print_line()
+    }
+
+    fn introduce(&mut self, model: &Model) {
+        self.last_epoch = model.recipe().epochs;
+        console::tell(format!("data: {}, {}", counted(self.examples, "example"), model.form()));
+        console::tell(format!("model: {}", info::architecture(model)));
+        if model.architecture().model != ModelKind::Pca {
+            let length = self.last_epoch.map_or("until the loss stalls".into(), |epochs| counted(epochs, "epoch"));
+            console::tell(format!("training: {length}, {}", info::recipe(model)));
+        }
+    }
+
+    /// The bar spans the whole run if its length is known, and else the epoch.
+    fn advance(&mut self, epoch: usize, done: usize, examples: usize) {
+        let in_all = (epoch - 1) * examples + done;
+        let (start, before) = *self.first_steps.get_or_insert((Instant::now(), in_all));
+        let (position, length, of, scope) = match self.last_epoch {
+            Some(last) => (in_all, last.saturating_mul(examples), format!("/{last}"), ""),
+            None => (done, examples, String::new(), " in this epoch"),
+        };
+        self.bar.update(|bar| {
+            bar.set_len(length as u64);
+            bar.set_pos(position as u64);
+        });
+        self.bar.set_prefix(format!("epoch {epoch}{of}"));
+        let rate = (in_all - before) as f64 / start.elapsed().as_secs_f64();
+        if let Ok(left) = Duration::try_from_secs_f64((length - position) as f64 / rate) {
+            let (rate, left) = (HumanCount(rate as u64), HumanDuration(left.min(Duration::from_secs(u32::MAX.into()))));
+            self.bar.set_message(format!("{rate} examples/s, {left:#} left{scope}"));
+        }
+    }
+
+    fn print_line(&mut self) -> Result {
+        let Some(line) = self.held_back.take() else { return Ok(()) };
+        (self.lines, self.last_line) = (self.lines + 1, Instant::now());
+        if self.json {
+            return self.bar.suspend(|| console::print_json(&line));
+        }
+        let Epoch { epoch, loss, reconstruction, kl, validation_loss } = line.figures;
+        let mut text = format!("epoch {epoch:<3} loss {}", number(loss));
+        if kl != 0.0 {
+            text += &format!("  reconstruction {}  kl {}", number(reconstruction), number(kl));
+        }
+        text.extend(validation_loss.map(|loss| format!("  validation {}", number(loss))));
+        self.bar.suspend(|| console::print(format!("{text}  {:.2} s", line.seconds)))
+    }
+}

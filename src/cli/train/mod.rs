@@ -1,0 +1,137 @@
+//! `elbo train`.
+
+mod display;
+mod options;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use elbo::data::{DataError, Expected, ImageShape, ReadOptions};
+use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
+
+use crate::arguments::{Columns, Global, read};
+use crate::failure::{Failure, Result};
+use crate::interrupt::Grace;
+use crate::{console, info, output};
+use display::Display;
+use options::Options;
+
+#[derive(clap::Args)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
+Ctrl-C saves the model and exits; the same command with --resume then ends as an unbroken run would.
+
+Examples:
+  elbo train photos/ -o photos.safetensors
+  elbo train table.csv -o table.safetensors --ignore id
+  elbo train images.npy --labels labels.npy --model cvae -o cvae.safetensors
+  elbo train train-images-idx3-ubyte.gz -o mnist.safetensors --hidden 400 --latent 20 --epochs 10"
+)]
+pub struct Arguments {
+    /// A table (.csv, .tsv, .txt), an array (.npy, IDX), a folder of pictures, or the built-in `shapes`
+    data: PathBuf,
+    /// The model's file, in the safetensors format
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// Go on training MODEL; options that are not given stay as they were
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+    /// Replace MODEL
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    columns: Columns,
+    /// A cvae's labels for --validation DATA [default: its --labels column or sub-folders, or else no labels]
+    #[arg(long, value_name = "FILE", requires = "validation", help_heading = "Data")]
+    validation_labels: Option<String>,
+    /// Resize picture files to this, or fold a table's rows into it
+    #[arg(long, value_name = "HxW[xC]", help_heading = "Data")]
+    image_shape: Option<ImageShape>,
+}
+
+pub fn run(arguments: &Arguments, global: &Global) -> Result {
+    let options = arguments.options.for_library(global.seed);
+    options.check()?;
+    let resumed = arguments.claim_output()?;
+    let conditional = resumed.as_ref().map(|it| it.architecture().model).or(options.model) == Some(ModelKind::Cvae);
+    let (gpu, (data, validation)) = global.gpu_while(|| {
+        let reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
+        let data = read(&arguments.data, &reading)?;
+        let validation = arguments.options.validation_data();
+        let validation = validation.map(|path| arguments.read_validation(path, &data, conditional)).transpose()?;
+        Ok((data, validation))
+    })?;
+
+    let mut training = Training::new(&gpu, &data, options).save_to(&arguments.output);
+    if let Some(validation) = &validation {
+        training = training.validate_on(validation);
+    }
+    if let Some(model) = resumed {
+        training = training.resume(model);
+    }
+    let (mut display, mut grace, mut going) = (Display::new(global.json, data.len()), None, Ok(()));
+    let Outcome { model, interrupted } = training.run(|progress| {
+        // Before the first steps, and in PCA, there is nothing to save.
+        if matches!(progress, Progress::Steps { .. }) {
+            grace.get_or_insert_with(Grace::begin);
+        }
+        if going.is_ok() {
+            going = display.show(progress).and_then(|()| Ok(grace.as_ref().map_or(Ok(()), Grace::check)?));
+        }
+        if going.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    let ended = going.and(display.finish());
+
+    let path = arguments.output.display();
+    if interrupted {
+        console::tell(format!("saved {path} in epoch {}; go on with --resume", model.history().len() + 1));
+    } else if model.architecture().model == ModelKind::Pca {
+        console::tell(format!("saved {path}"));
+    } else {
+        console::tell(format!("saved {path}: {}", info::epochs(&model)));
+        model.collapse().into_iter().for_each(|advice| console::tell(format!("warning: {advice}")));
+    }
+    ended
+}
+
+impl Arguments {
+    /// Checks that MODEL may be written, and loads it if training is to go on with it.
+    fn claim_output(&self) -> Result<Option<Model>> {
+        let (validation, its_labels) = (self.options.validation_data(), self.validation_labels.as_deref());
+        if validation.is_none() && its_labels.is_some() {
+            let problem = "is only for --validation DATA".into();
+            return Err(elbo::Error::Option { option: "validation-labels", problem }.into());
+        }
+        output::check(&self.output, [Some(&*self.data), self.columns.file(), validation, its_labels.map(Path::new)])?;
+        match (self.output.exists(), self.resume) {
+            (true, true) => return Ok(Some(Model::load(&self.output)?)),
+            (true, false) if !self.force => return Err(Failure::ModelExists(self.output.clone())),
+            (false, true) => console::tell(format!("note: there is no {} yet; starting afresh", self.output.display())),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Reads the validation data to match the training data. It may lack the column of labels.
+    fn read_validation(&self, path: &Path, data: &Dataset, conditional: bool) -> Result<Dataset> {
+        let column = self.columns.labels.clone().filter(|name| data.carried().iter().any(|it| it.name() == name));
+        let options = ReadOptions {
+            labels: self.validation_labels.clone(),
+            ignore: self.columns.ignore.iter().chain(&column).cloned().collect(),
+            image_shape: None,
+            expect: Some(Expected { form: data.form().clone(), origin: data.origin().to_vec() }),
+        };
+        if !conditional || options.labels.is_some() {
+            return read(path, &options);
+        }
+        match read(path, &ReadOptions { labels: column, ..options.clone() }) {
+            Err(Failure::Library(elbo::Error::Data(it))) if matches!(it.kind(), DataError::UnknownColumn { .. }) => {
+                read(path, &options)
+            }
+            labelled => labelled,
+        }
+    }
+}

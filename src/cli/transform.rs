@@ -1,0 +1,56 @@
+//! `elbo encode`, `elbo decode` and `elbo reconstruct`: a result for each row of the input.
+
+use std::path::PathBuf;
+
+use elbo::data::{Expected, Form};
+use elbo::{Dataset, Model, Request};
+
+use crate::arguments::{Columns, Global};
+use crate::failure::Result;
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A trained model
+    model: PathBuf,
+    /// Examples like those it was trained on; columns are matched by name
+    data: PathBuf,
+    /// Where to write: .npy or .csv; for pictures also .png (a grid) or DIR/ (a picture each)
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    columns: Columns,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  elbo decode model.safetensors codes.csv -o decoded.png", mut_arg("data", |it| {
+    it.value_name("LATENTS").help("A table of codes: the columns z0, z1, ..., or else its columns of numbers in order")
+}))]
+pub struct DecodeArguments {
+    #[command(flatten)]
+    inner: Arguments,
+}
+
+pub fn encode(arguments: &Arguments, global: &Global) -> Result {
+    arguments.run(global, |model| (model.expected(), model.expected_codes().form), |data| Request::Encode(data))
+}
+
+pub fn decode(arguments: &DecodeArguments, global: &Global) -> Result {
+    arguments.inner.run(global, |model| (model.expected_codes(), model.form().clone()), |data| Request::Decode(data))
+}
+
+pub fn reconstruct(arguments: &Arguments, global: &Global) -> Result {
+    arguments.run(global, |model| (model.expected(), model.form().clone()), |data| Request::Reconstruct(data))
+}
+
+impl Arguments {
+    /// `forms` gives what the input must be and what the output is.
+    fn run(&self, global: &Global, forms: fn(&Model) -> (Expected, Form), request: fn(&Dataset) -> Request) -> Result {
+        output::check(&self.output, [Some(&*self.model), Some(&*self.data), self.columns.file()])?;
+        let model = Model::load(&self.model)?;
+        let (expected, form) = forms(&model);
+        let output = Output::new(&self.output, &model, form)?;
+        let (gpu, data) = global.gpu_while(|| self.columns.read(&self.data, expected))?;
+        output.write(&gpu, request(&data), data.len(), data.carried(), global)
+    }
+}
