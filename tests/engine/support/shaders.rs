@@ -1,0 +1,26 @@
+//! Checks shaders with naga, for the back ends that cannot run here.
+
+use elbo::plan::{Dispatch, MainLoop, Plan};
+use naga::back::{hlsl, msl};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+/// Validates a dispatch's shader and translates it to MSL and, unless it needs matrix units, to HLSL.
+pub fn translate(plan: &Plan, dispatch: &Dispatch) -> naga::Module {
+    let (source, name) = (plan.source(dispatch), dispatch.name());
+    let mut tiles = dispatch.tasks.iter().filter_map(|task| task.tiling());
+    let cooperative = tiles.any(|(_, tile)| tile.main_loop == MainLoop::Cooperative);
+    let capabilities = if cooperative { Capabilities::all() } else { Capabilities::default() };
+
+    let module = naga::front::wgsl::parse_str(&source).unwrap_or_else(|it| panic!("{}", it.emit_to_string(&source)));
+    let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
+    let info = info.unwrap_or_else(|error| panic!("{name}: {error:?}"));
+    let options = msl::Options { lang_version: (2, 3), ..Default::default() };
+    let (_, metal) = msl::write_string(&module, &info, &options, &Default::default()).expect(&name);
+    assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name}: {:?}", metal.entry_point_names);
+    if !cooperative {
+        let (mut text, options, pipeline) = (String::new(), Default::default(), Default::default());
+        let direct = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).expect(&name);
+        assert!(direct.entry_point_names.iter().all(Result::is_ok), "{name}: {:?}", direct.entry_point_names);
+    }
+    module
+}

@@ -1,0 +1,191 @@
+//! Runs steps on the device, and compares all that each one does with the reference.
+
+use elbo::Gpu;
+use elbo::exec::{ExecError, Feed, MOMENT_PREFIXES, Program, Step};
+use elbo::graph::{FILL, GAIN, SHIFT, Weights};
+use elbo::plan::{MainLoop, PlanOptions, Tile};
+use rand::RngExt;
+
+use super::{Data, LABELS, Output, STORED, Twin, compile, first, seeded};
+use crate::reference::{Approx, Cells, Givens, Op};
+
+/// Elements of each tensor whose gradient is also taken by finite differences.
+const DIFFERENCES: usize = 3;
+
+pub struct Trial<'a> {
+    twin: &'a Twin,
+    data: &'a Data,
+    pub program: Program,
+    pub feed: Feed<'a>,
+    device: String,
+    /// Every tensor as the next step finds it.
+    pub weights: Weights,
+    moments: Weights,
+    differences: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(gpu: &Gpu, twin: &'a Twin, data: &'a Data, options: PlanOptions) -> Self {
+        let mut program = compile(gpu, &twin.graph, options);
+        let mut weights = twin.graph.initial_weights(3);
+        weights.extend(twin.presets.clone());
+        program.update(&weights).unwrap();
+        let (feed, moments) = (data.feed(&program), program.moments().unwrap());
+        let device = format!("{}, {options:?}", gpu.profile().name);
+        Self { twin, data, program, feed, device, weights, moments, differences: false }
+    }
+
+    /// Also checks gradients against finite differences of the reference's objective.
+    pub fn with_differences(self) -> Self {
+        Self { differences: true, ..self }
+    }
+
+    pub fn tiles(&self) -> Vec<Tile> {
+        self.program.plan().tasks().filter_map(|task| Some(task.tiling()?.1)).collect()
+    }
+
+    /// Checks a first step on a whole batch.
+    pub fn check_whole_batch(&mut self) {
+        self.check(Step::new(&first(self.twin.batch), 1));
+    }
+
+    /// Checks a whole batch, then a short one of scattered examples, with steps long enough to wake any padding.
+    pub fn check_steps(&mut self, count: u64) {
+        let mut random = seeded(4);
+        for number in 1..=count {
+            let size = if number == 2 { self.twin.batch.div_ceil(2) } else { self.twin.batch };
+            let examples: Vec<u32> = (0..size).map(|_| random.random_range(0..self.data.examples() as u32)).collect();
+            self.check(Step { rate: 0.02, beta: 0.75, ..Step::new(&examples, number) });
+        }
+    }
+
+    /// Checks a step's outputs, reports, gradients and update.
+    pub fn check(&mut self, step: Step) {
+        self.program.poison().unwrap();
+        let outputs = outputs_of(&mut self.program, &mut self.feed, [step]).pop().unwrap_or_default();
+        let totals = self.program.take_totals().unwrap();
+        let givens = self.givens(step.examples, &outputs);
+        let f16_operands = self.tiles().iter().any(|tile| tile.main_loop == MainLoop::Cooperative);
+        let pass = self.twin.reference.forward(&givens, step.examples.len(), f16_operands);
+        for (index, (output, got)) in self.twin.outputs.iter().zip(&outputs).enumerate() {
+            if let Output::Checked(node) = output {
+                self.compare(&format!("output {index}"), step, got, &pass.values[*node]);
+            }
+        }
+        for (name, node) in &self.twin.reports {
+            let mut expected = pass.values[*node].clone();
+            // The rows past a short batch add nothing.
+            expected.resize(expected.len().max(totals.cells[name].len()), 0.into());
+            self.compare(name, step, &totals.cells[name], &expected);
+        }
+        assert_eq!(totals.failed_step, None);
+        if self.twin.terms.is_empty() {
+            return;
+        }
+
+        let weigh = |&(node, beta): &(usize, bool)| (node, if beta { step.beta } else { 1.0 });
+        let terms: Vec<_> = self.twin.terms.iter().map(weigh).collect();
+        let (weights, moments) = (self.program.weights().unwrap(), self.program.moments().unwrap());
+        let mut gradients = pass.gradients(&terms);
+        gradients.retain(|name, _| weights.contains_key(name));
+        assert!(!gradients.is_empty());
+        for (name, gradient) in &gradients {
+            self.check_adam(name, step, gradient, &weights, &moments);
+            if self.differences {
+                self.check_differences(name, step, gradient, &givens, &terms);
+            }
+        }
+        self.weights.extend(weights);
+        self.moments = moments;
+    }
+
+    /// The moments show the gradient. The update is judged from the device's own, which keeps its tolerance tight.
+    fn check_adam(&self, name: &str, step: Step, gradient: &Cells, weights: &Weights, moments: &Weights) {
+        let corrected = [(0, 0.9f64), (1, 0.999)].map(|(order, beta)| {
+            let name = format!("{}{name}", MOMENT_PREFIXES[order]);
+            let blend =
+                |(&old, &new): (&f32, &Approx)| (if order == 0 { new } else { new * new } - old) * (1.0 - beta) + old;
+            let expected: Cells = self.moments[&name].values.iter().zip(gradient).map(blend).collect();
+            self.compare(&name, step, &moments[&name].values, &expected);
+            let bias = 1.0 - beta.powi(step.number as i32);
+            moments[&name].values.iter().map(|&moment| Approx::from(moment) / bias).collect::<Cells>()
+        });
+        let floor = self.twin.floors.iter().find(|it| it.0 == name).map_or(f32::MIN, |it| it.1);
+        let update = |(at, &old): (usize, &f32)| {
+            (-corrected[0][at] * step.rate / (corrected[1][at].sqrt() + step.epsilon) + old).at_least(floor.into())
+        };
+        let expected: Cells = self.weights[name].values.iter().enumerate().map(update).collect();
+        self.compare(name, step, &weights[name].values, &expected);
+    }
+
+    fn check_differences(&self, name: &str, step: Step, gradient: &Cells, givens: &Givens, terms: &[(usize, f64)]) {
+        const NUDGE: f64 = 1e-6;
+        let mut random = seeded(step.number);
+        for at in (0..DIFFERENCES).map(|_| random.random_range(0..gradient.len())) {
+            let [above, below] = [NUDGE, -NUDGE].map(|nudge| {
+                let mut givens = givens.clone();
+                givens.get_mut(name).unwrap()[at].value += nudge;
+                self.twin.reference.forward(&givens, step.examples.len(), false).objective(terms)
+            });
+            let (slope, rounding) = ((above - below) / (2.0 * NUDGE), 64.0 * f64::EPSILON * above.abs() / NUDGE);
+            let expected = gradient[at];
+            assert!(
+                (slope - expected.value).abs() <= rounding + expected.tolerance(),
+                "{name}[{at}]: {slope} is not {expected:?}"
+            );
+        }
+    }
+
+    fn givens(&self, examples: &[u32], outputs: &[Vec<f32>]) -> Givens {
+        let exact = |values: &[f32]| values.iter().map(|&value| value.into()).collect::<Cells>();
+        let (Data { features, values, labels, .. }, source) = (self.data, self.twin.source);
+        let scaled = if source.by_feature { *features } else { 1 };
+        let defaults = [(SHIFT, 0.0), (GAIN, if source.bytes { 1.0 / 255.0 } else { 1.0 }), (FILL, 0.0)];
+        let mut givens = Givens::from(defaults.map(|(name, value)| (name.into(), exact(&vec![value; scaled]))));
+        givens.extend(self.weights.iter().map(|(name, array)| (name.clone(), exact(&array.values))));
+        let stored = examples.iter().flat_map(|&example| exact(&values[example as usize * features..][..*features]));
+        givens.insert(STORED.into(), stored.collect());
+        let mut nodes = self.twin.reference.nodes.iter();
+        if let Some(node) = nodes.find(|node| matches!(&node.op, Op::Given(name) if name == LABELS)) {
+            let classes = examples.iter().map(|&example| labels.as_ref().unwrap()[example as usize] as usize);
+            let one_hot = classes.flat_map(|class| (0..node.features).map(move |column| (column == class).into()));
+            givens.insert(LABELS.into(), one_hot.collect());
+        }
+        for (output, values) in self.twin.outputs.iter().zip(outputs) {
+            if let Output::Observed(name) = output {
+                givens.insert(name.clone(), exact(values));
+            }
+        }
+        givens
+    }
+
+    fn compare(&self, what: &str, step: Step, got: &[f32], expected: &Cells) {
+        let context = || {
+            let tasks = self.program.plan().tasks();
+            let tiles =
+                tasks.filter_map(|task| task.tiling().map(|it| format!("\n{}: {:?} {}", task.name, it.0, it.1)));
+            format!("{what} of step {} on {}{}", step.number, self.device, tiles.collect::<String>())
+        };
+        assert_eq!(got.len(), expected.len(), "the size of {}", context());
+        let wrong: Vec<_> = (0..got.len()).filter(|&at| !expected[at].admits(got[at].into())).collect();
+        if let Some(&at) = wrong.first() {
+            let (count, size, got, expected) = (wrong.len(), got.len(), got[at], expected[at]);
+            panic!("{count} of {size} cells are wrong; cell {at} is {got}, not {expected:?}, in {}", context());
+        }
+    }
+}
+
+/// Runs steps, and returns each one's outputs.
+pub fn outputs_of<'s>(
+    program: &mut Program,
+    feed: &mut Feed,
+    steps: impl IntoIterator<Item = Step<'s>>,
+) -> Vec<Vec<Vec<f32>>> {
+    let mut all = Vec::new();
+    let receive = |outputs| {
+        all.push(outputs);
+        Ok::<_, ExecError>(())
+    };
+    program.run_with_outputs(feed, steps, receive).unwrap();
+    all
+}
