@@ -9,10 +9,13 @@ mod failure;
 mod info;
 mod interrupt;
 mod output;
+mod plot;
+mod report;
 mod sample;
 mod score;
 mod train;
 mod transform;
+mod views;
 
 use std::process::ExitCode;
 
@@ -60,6 +63,10 @@ enum Command {
     Eval(eval::Arguments),
     /// Write an anomaly score for each example
     Score(score::Arguments),
+    /// Draw a chart of a model's training or of its latent space
+    Plot(plot::Arguments),
+    /// Put a model's figures, samples and charts on one HTML page
+    Report(report::Arguments),
     /// Show what a model file holds; needs no device
     Info(info::Arguments),
     /// List the adapters, best first
@@ -96,6 +103,8 @@ fn run(command: Command, global: &Global) -> Result {
         Command::Reconstruct(arguments) => transform::reconstruct(&arguments, global),
         Command::Eval(arguments) => eval::run(&arguments, global),
         Command::Score(arguments) => score::run(&arguments, global),
+        Command::Plot(arguments) => plot::run(&arguments, global),
+        Command::Report(arguments) => report::run(&arguments, global),
         Command::Info(arguments) => info::run(&arguments, global),
         Command::Devices => devices::run(global),
         Command::Bench(Bench::Train(arguments)) => bench_train::run(&arguments, global),

@@ -151,6 +151,15 @@ impl Dataset {
 
     /// A hash of the values, the origin and the labels that is the same in every release and on every platform.
     pub fn fingerprint(&self) -> u64 {
+        self.hash_with(self.labels.as_ref())
+    }
+
+    /// The same, for a use to which labels mean nothing.
+    pub(crate) fn unlabelled_fingerprint(&self) -> u64 {
+        self.hash_with(None)
+    }
+
+    fn hash_with(&self, labels: Option<&Labels>) -> u64 {
         let mut hash = Xxh3::new();
         let eight_bit = matches!(self.values, Values::Bytes(_));
         hash_all(&mut hash, &[self.len() as u64, u64::from(eight_bit)], u64::to_le_bytes);
@@ -159,7 +168,7 @@ impl Dataset {
             Values::Bytes(bytes) => hash.update(bytes),
             Values::Floats(floats) => hash_all(&mut hash, floats, f32::to_le_bytes),
         }
-        if let Some(labels) = &self.labels {
+        if let Some(labels) = labels {
             hash_all(&mut hash, &labels.of_example, u32::to_le_bytes);
             labels.classes.iter().for_each(|class| hash_all(&mut hash, class.as_bytes(), u8::to_le_bytes));
         }

@@ -30,7 +30,7 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
     // Comparing opens the files, which would block on a pipe.
     let comparable = |path: &Path| path.is_file() || path.is_dir();
     let same = |a: &Path, b: &Path| comparable(a) && comparable(b) && is_same_file(a, b).unwrap_or(false);
-    for input in inputs {
+    for input in inputs.iter().filter(|input| !is_built_in(input)) {
         let replaced = |input: PathBuf| {
             input.file_name().is_some_and(is_output_name) && input.parent().is_some_and(|folder| same(folder, output))
         };
@@ -50,6 +50,11 @@ pub(super) fn nearest_existing(path: &Path) -> io::Result<PathBuf> {
     // With its final separator, `name/` would miss an ordinary file called `name`.
     let absolute: PathBuf = path::absolute(path)?.components().collect();
     Ok(absolute.ancestors().find_map(|place| place.canonicalize().ok()).unwrap_or(absolute))
+}
+
+/// Whether the path names the built-in data, and so no file.
+pub(super) fn is_built_in(path: &Path) -> bool {
+    path.as_os_str() == "shapes"
 }
 
 /// Whether the path ends in a separator, as `DIR/` does.

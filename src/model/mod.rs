@@ -70,6 +70,9 @@ pub(crate) struct Position {
     /// Examples in the data, and the hashes of the data and of any separate validation data.
     pub examples: usize,
     pub fingerprints: [Option<String>; 2],
+    /// What a table's values were stored relative to.
+    #[serde(default)]
+    pub origin: Vec<f64>,
     pub steps: u64,
     /// Examples of the present epoch that are done, and the sums of their loss, reconstruction and KL.
     pub examples_done: usize,
@@ -179,6 +182,11 @@ impl Model {
         // A column's mean is a good origin, but one near zero is best left there, so that 0 and 1 stay exact.
         let origin = |it: &units::Range| if it.mean.powi(2) > 16.0 * it.variance { it.mean } else { 0.0 };
         Expected { form: self.card.form.clone(), origin: self.units.ranges.iter().map(origin).collect() }
+    }
+
+    /// How to read its training data again, to the bit, with no need to repeat what was ignored or resized.
+    pub fn expected_to_resume(&self) -> Expected {
+        Expected { form: self.card.form.clone(), origin: self.card.position.origin.clone() }
     }
 
     /// How to read files of codes.

@@ -1,12 +1,12 @@
-//! The epoch loop, with its validation and its checkpoints.
+//! The epoch loop, with its checkpoints.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use super::resume::{LATEST, latest_weights};
 use super::split::{Split, Subset};
+use super::validation::Validator;
 use super::{Callback, Outcome, Progress, Stepper, Training, stopping};
-use crate::exec::{Feed, Program, Step, noise_key};
 use crate::graph::Weights;
 use crate::infer::Programs;
 use crate::model::{Epoch, Error, Model, Result};
@@ -23,7 +23,7 @@ struct Run<'a> {
     split: &'a Split<'a>,
     model: Model,
     stepper: Stepper<'a>,
-    validator: Option<(Program, Feed<'a>)>,
+    validator: Option<Validator<'a>>,
     /// Kept from one checkpoint's threshold to the next.
     scoring: Programs,
     /// The first epoch is always saved; before its end, only a long one is.
@@ -38,7 +38,7 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
         stepper.program.load_moments(&model.weights)?;
     }
     let validator =
-        split.validation.as_ref().map(|subset| validator(training, &model, &stepper, subset)).transpose()?;
+        split.validation.as_ref().map(|subset| Validator::new(training.gpu, &model, &stepper, subset)).transpose()?;
     let next_save = Instant::now() + 10 * LEAST_SAVE_GAP;
     let mut run = Run { training, split, model, stepper, validator, scoring: Programs::default(), next_save };
 
@@ -59,23 +59,6 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
     }
     run.checkpoint()?;
     Ok(Outcome { interrupted: !stopping::is_over(&run.model), model: run.model })
-}
-
-fn validator<'a>(
-    training: &Training,
-    model: &Model,
-    stepper: &Stepper,
-    subset: &'a Subset,
-) -> Result<(Program, Feed<'a>)> {
-    // With no backward pass, larger batches fit, and they need fewer launches.
-    let plan_for = |batch: usize| {
-        Stepper::plan(model, training.gpu.profile(), subset.data, batch.min(subset.examples.len()), false)
-    };
-    let growth = ((1 << 20) / (stepper.batch * subset.data.form().features())).clamp(1, 8);
-    let plan = plan_for(stepper.batch * growth).or_else(|_| plan_for(stepper.batch))?;
-    let mut program = stepper.program.sibling(plan)?;
-    let feed = model.feed(&mut program, subset.data, subset.classes.as_deref())?;
-    Ok((program, feed))
 }
 
 impl Run<'_> {
@@ -130,21 +113,10 @@ impl Run<'_> {
     }
 
     fn validate(&mut self) -> Result<Option<f64>> {
-        let (Some((program, feed)), Some(subset)) = (&mut self.validator, &self.split.validation) else {
-            return Ok(None);
-        };
-        self.model.scale_for(program, subset.data)?;
-        let (batch, seed, mut sum) = (program.plan().graph.batch, self.model.recipe().seed, 0.0);
-        // The same noise in every epoch, so that epochs compare.
-        let mut keys = (0..).map(|index| noise_key(!seed, index));
-        for examples in subset.examples.chunks(4096 * batch) {
-            let steps =
-                examples.chunks(batch).zip(&mut keys).map(|(batch, noise)| Step { noise, ..Step::new(batch, 1) });
-            program.run(feed, steps)?;
-            sum += self.stepper.sums(&program.take_totals()?, examples.len())[0];
+        match self.validator.as_mut().map(|validator| validator.loss(&self.model, &self.stepper)).transpose()? {
+            Some(loss) if !loss.is_finite() => Err(self.diverged(self.stepper.steps)),
+            loss => Ok(loss),
         }
-        let loss = sum / subset.examples.len() as f64 + subset.log_scale;
-        if loss.is_finite() { Ok(Some(loss)) } else { Err(self.diverged(self.stepper.steps)) }
     }
 
     fn save_if(&mut self, forced: bool) -> Result<()> {

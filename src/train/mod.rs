@@ -7,13 +7,14 @@ mod resume;
 mod split;
 mod stepper;
 mod stopping;
+mod validation;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 pub(crate) use stepper::Stepper;
 
-use crate::data::{Dataset, check_output};
+use crate::data::{Dataset, Form, check_output};
 use crate::gpu::Gpu;
 use crate::model::{Epoch, Model, ModelKind, Result, TrainOptions};
 
@@ -84,7 +85,8 @@ impl<'a> Training<'a> {
         Self { gpu, data, options, validation: None, path: None, resumed: None }
     }
 
-    /// Validates on this data, and holds none of the training data out.
+    /// Validates on this data, and holds none of the training data out. If it has no labels, a `cvae`'s prior
+    /// for it is the mixture of the classes.
     pub fn validate_on(self, validation: &'a Dataset) -> Self {
         Self { validation: Some(validation), ..self }
     }
@@ -105,12 +107,18 @@ impl<'a> Training<'a> {
         if self.validation.is_some() {
             self.options.validation = Some(0.0);
         }
-        let fingerprints = [Some(self.data), self.validation].map(|data| Some(format!("{:016x}", data?.fingerprint())));
+        let kind = self.resumed.as_ref().map(|model| model.architecture().model).or(self.options.model);
+        let hash = if kind == Some(ModelKind::Cvae) { Dataset::fingerprint } else { Dataset::unlabelled_fingerprint };
+        let fingerprints = [Some(self.data), self.validation].map(|data| Some(format!("{:016x}", hash(data?))));
         let mut model = match self.resumed.take() {
             Some(model) => resume::go_on(model, self.data, &fingerprints, &self.options)?,
             None => Model::untrained(self.data, &self.options)?,
         };
-        (model.card.position.examples, model.card.position.fingerprints) = (self.data.len(), fingerprints);
+        let position = &mut model.card.position;
+        (position.examples, position.fingerprints) = (self.data.len(), fingerprints);
+        if let Form::Table { .. } = self.data.form() {
+            position.origin = self.data.origin().to_vec();
+        }
         let split = split::Split::new(&mut model, self.data, self.validation)?;
         match model.architecture().model {
             ModelKind::Pca => pca::fit(&self, model, &split, &mut progress),

@@ -1,6 +1,6 @@
 //! Decides whether a saved run can go on with this data and these options.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::data::Dataset;
 use crate::graph::Weights;
@@ -29,17 +29,21 @@ pub(super) fn go_on(
             position.examples,
             data.len()
         ));
+    } else if !model.classes().is_empty() && data.labels().is_none() {
+        differences.push("the model has classes, but the data has no --labels".into());
     } else if position.fingerprints[0] != fingerprints[0] {
         differences.push("the data's values or labels differ from those that the model was trained on".into());
     }
-    if position.fingerprints[1] != fingerprints[1] {
-        differences.push("the validation data differs".into());
+    match (&position.fingerprints[1], &fingerprints[1]) {
+        (Some(_), None) => differences.push("the model was trained with --validation DATA".into()),
+        (then, now) if then != now => differences.push("the validation data differs".into()),
+        _ => {}
     }
     let (asked, architecture, recipe) = (json!(options), json!(model.architecture()), json!(model.recipe()));
     for (option, value) in asked.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
         let settled = recipe.get(option).filter(|_| SETTLED.contains(&option.as_str()));
         if let Some(stored) = architecture.get(option).or(settled).filter(|&stored| stored != value) {
-            differences.push(format!("--{option} is {value}, but the model has {stored}").replace('"', ""));
+            differences.push(format!("--{option} is {}, but the model has {}", as_typed(value), as_typed(stored)));
         }
     }
     if let Some(epochs) = options.epochs.filter(|&epochs| epochs < done + usize::from(position.examples_done > 0)) {
@@ -56,6 +60,17 @@ pub(super) fn go_on(
         model.weights.extend(latest);
     }
     Ok(model)
+}
+
+/// An option's value as the command line has it.
+fn as_typed(value: &Value) -> String {
+    match value {
+        Value::String(word) => word.clone(),
+        Value::Array(widths) if widths.is_empty() => "none".into(),
+        Value::Array(widths) => widths.iter().map(as_typed).collect::<Vec<_>>().join(","),
+        Value::Object(variant) => variant.values().map(as_typed).collect(),
+        other => other.to_string(),
+    }
 }
 
 /// The weights that the next step starts from, if they are not the model's own.

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use crate::data::Dataset;
 use crate::infer::Inference;
-use crate::model::{Model, Result, require, require_examples};
+use crate::model::{Model, Result, require_examples};
 
 /// The share of ordinary examples that score below the threshold.
 const ORDINARY: f64 = 0.99;
@@ -43,8 +43,6 @@ impl<'a> Split<'a> {
             None => (held > 0).then(|| Subset::new(model, data, held_out)).transpose()?,
         };
         let training = Subset::new(model, data, training)?;
-        let weighs_classes = training.classes.is_some() && validation.as_ref().is_some_and(|it| it.classes.is_none());
-        require(!weighs_classes, "validation", "needs labels too, for a cvae; or give a fraction")?;
         if let Some(classes) = &training.classes {
             model.card.class_counts.fill(0);
             training.examples.iter().for_each(|&it| model.card.class_counts[classes[it as usize] as usize] += 1);

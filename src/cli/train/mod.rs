@@ -34,7 +34,7 @@ pub struct Arguments {
     /// The model's file, in the safetensors format
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// Go on training MODEL; options that are not given stay as they were
+    /// Go on training MODEL; options that are not given stay as they were, but labels and data must be given again
     #[arg(long, conflicts_with = "force")]
     resume: bool,
     /// Replace MODEL
@@ -58,7 +58,10 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let resumed = arguments.claim_output()?;
     let conditional = resumed.as_ref().map(|it| it.architecture().model).or(options.model) == Some(ModelKind::Cvae);
     let (gpu, (data, validation)) = global.gpu_while(|| {
-        let reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
+        let mut reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
+        if reading.image_shape.is_none() && reading.ignore.is_empty() {
+            reading.expect = resumed.as_ref().map(Model::expected_to_resume);
+        }
         let data = read(&arguments.data, &reading)?;
         let validation = arguments.options.validation_data();
         let validation = validation.map(|path| arguments.read_validation(path, &data, conditional)).transpose()?;

@@ -18,6 +18,7 @@ use std::path::Path;
 use input::{Format, Input};
 
 use super::error::list;
+use super::files::is_built_in;
 use super::{DataError, Dataset, Form, ImageShape, ReadOptions, Result, limits};
 
 impl Dataset {
@@ -36,7 +37,7 @@ impl Dataset {
 
 fn read(path: &Path, options: &ReadOptions) -> Result<Dataset> {
     options.check()?;
-    let dataset = if path.as_os_str() == "shapes" {
+    let dataset = if is_built_in(path) {
         shapes::generate(options.picture_shape()?)?
     } else if path.is_dir() {
         folder::read(path, options.picture_shape()?)?
