@@ -1,33 +1,45 @@
 // Yardsticks for `elbo bench kernels`: what the device does at best, and a product at its plainest.
-// Each leaves a result that the host checks. Inputs start at element 0 of the one heap.
+// The inputs start at element 0 of the one heap, and the results, which the host checks, follow them.
 {% include "bindings.wgsl" %}
 
 @compute @workgroup_size({{ threads }})
-fn main(@builtin(global_invocation_id) place: vec3u, @builtin(num_workgroups) grid: vec3u) {
-    let thread = place.y * grid.x * {{ threads }}u + place.x;
+fn main(
+    @builtin(workgroup_id) place: vec3u,
+    @builtin(num_workgroups) grid: vec3u,
+    @builtin(local_invocation_index) member: u32,
+) {
+    let group = place.y * grid.x + place.x;
+    let thread = group * {{ threads }}u + member;
 {% if kernel == "multiply_add" %}
-    // sizes[1] turns of 4 multiply-adds on each of 6 vec4s, with no loads: x <- x * heap[0] + heap[1].
+    // x <- x * gain + offset, with no loads, on enough independent vec4s to hide the latency of each.
+{% set chains, turns, unroll = sizes %}
     let gain = heap0[0];
-    let step = heap0[1];
-{% for chain in range(6) %}
-    var x{{ chain }} = vec4f(f32(thread % 2u + {{ chain }}u));
+    let offset = heap0[1];
+{% for chain in range(chains) %}
+    var x{{ chain }} = vec4f(f32(thread + {{ chain }}u));
 {% endfor %}
-    for (var turn = 0u; turn < {{ sizes[1] }}u; turn++) {
-{% for repeat in range(4) %}{% for chain in range(6) %}
-        x{{ chain }} = fma(x{{ chain }}, gain, step);
+    for (var turn = 0u; turn < {{ turns }}u; turn++) {
+{% for repeat in range(unroll) %}{% for chain in range(chains) %}
+        x{{ chain }} = fma(x{{ chain }}, gain, offset);
 {% endfor %}{% endfor %}
     }
-    heap0[2u + thread] = x0{% for chain in range(1, 6) %} + x{{ chain }}{% endfor %};
+    heap0[2u + thread] = x0{% for chain in range(1, chains) %} + x{{ chain }}{% endfor %};
 {% elif kernel == "copy" %}
-    // Copies sizes[0] vec4s to just after them.
-    if thread < {{ sizes[0] }}u { heap0[{{ sizes[0] }}u + thread] = heap0[thread]; }
+    // Each thread copies `turns` of the `count` vec4s, next to those of its neighbours.
+{% set count, turns = sizes[0], sizes[1] %}
+    for (var turn = 0u; turn < {{ turns }}u; turn++) {
+        let at = (group * {{ turns }}u + turn) * {{ threads }}u + member;
+        if at < {{ count }}u { heap0[{{ count }}u + at] = heap0[at]; }
+    }
 {% else %}
-    // C [M, N] = A [M, K] B [K, N], laid one after another, with one vec4 of output a thread.
-{% set m, n, k = sizes[0], sizes[1] // 4, sizes[2] // 4 %}
+    // C [M, N] = A [M, K] B [K, N], with N and K counted in vec4s, and one vec4 of C a thread.
+{% set m, n, k = sizes %}
     if thread >= {{ m * n }}u { return; }
     var sum = vec4f();
-    for (var k = 0u; k < {{ 4 * k }}u; k++) {
-        sum += heap0[thread / {{ n }}u * {{ k }}u + k / 4u][k % 4u] * heap0[{{ m * k }}u + k * {{ n }}u + thread % {{ n }}u];
+    for (var quad = 0u; quad < {{ k }}u; quad++) {
+        let a = heap0[thread / {{ n }}u * {{ k }}u + quad];
+        let b = {{ m * k }}u + quad * {{ 4 * n }}u + thread % {{ n }}u;
+        sum += a.x * heap0[b] + a.y * heap0[b + {{ n }}u] + a.z * heap0[b + {{ 2 * n }}u] + a.w * heap0[b + {{ 3 * n }}u];
     }
     heap0[{{ m * k + 4 * k * n }}u + thread] = sum;
 {% endif %}

@@ -1,8 +1,21 @@
 //! Benchmarks of the kernels and of the training step.
 
+mod catalogue;
+mod check;
+mod kernel;
+mod planned;
+mod products;
+mod rates;
+mod sizes;
 mod step;
+mod streams;
 mod workload;
+mod yardstick;
 
+pub use catalogue::kernels;
+pub use kernel::{CheckedKernel, Kernel, KernelError, Work};
+pub use rates::{KernelTiming, time_kernels};
+pub use sizes::{ConvolutionSize, KernelSizes};
 pub use step::{DispatchTiming, StepTiming, time_step};
 pub use workload::Workload;
 
