@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
+use elbo::bench::KernelError;
 use elbo::data::DataError;
 use elbo::gpu::GpuError;
 use elbo::plot::PlotError;
@@ -22,6 +23,8 @@ pub enum Failure {
     Library(#[from] elbo::Error),
     #[error(transparent)]
     Plot(#[from] PlotError),
+    #[error(transparent)]
+    Kernel(#[from] KernelError),
     #[error("{} exists already; go on training it with --resume, or replace it with --force", .0.display())]
     ModelExists(std::path::PathBuf),
     #[error("cannot write to standard output: {0}")]
@@ -58,7 +61,12 @@ pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
         Err(Failure::Library(elbo::Error::Cancelled)) => interrupt::STATUS.into(),
         Err(failure) => {
             console::tell(format!("error: {failure}"));
-            if matches!(failure, Failure::Library(elbo::Error::Option { .. })) { 2 } else { 1 }.into()
+            match failure {
+                Failure::Library(elbo::Error::Option { .. })
+                | Failure::Kernel(KernelError::Engine(elbo::Error::Option { .. }) | KernelError::NoMatch { .. }) => 2,
+                _ => 1,
+            }
+            .into()
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The `elbo` program. Each command turns its arguments into a config, calls the library, and prints.
 
 mod arguments;
+mod bench_kernels;
 mod bench_train;
 mod console;
 mod devices;
@@ -84,6 +85,8 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Bench {
+    /// Check each kernel, and time it against the device's ceilings
+    Kernels(bench_kernels::Arguments),
     /// Time a training step, on the code path of `train`
     Train(bench_train::Arguments),
 }
@@ -107,6 +110,7 @@ fn run(command: Command, global: &Global) -> Result {
         Command::Report(arguments) => report::run(&arguments, global),
         Command::Info(arguments) => info::run(&arguments, global),
         Command::Devices => devices::run(global),
+        Command::Bench(Bench::Kernels(arguments)) => bench_kernels::run(&arguments, global),
         Command::Bench(Bench::Train(arguments)) => bench_train::run(&arguments, global),
         Command::Completions { shell } => {
             let mut script = Vec::new();
