@@ -20,14 +20,23 @@ fn odd_sizes() -> KernelSizes {
     }
 }
 
-#[test]
-fn every_kernel_is_right_on_small_and_odd_sizes() {
-    for kernel in kernels(GPU.profile(), &odd_sizes()).unwrap() {
-        let checked = kernel.check(&GPU).unwrap_or_else(|error| panic!("{}: {error}", kernel.label()));
+fn check_every_kernel(gpu: &Gpu) {
+    for kernel in kernels(gpu.profile(), &odd_sizes()).unwrap() {
+        let checked = kernel.check(gpu).unwrap_or_else(|error| panic!("{}: {error}", kernel.label()));
         if let (Some(rung), Some(tile)) = (kernel.name.strip_prefix("matmul/"), checked.tile()) {
             assert!(tile.to_string().starts_with(rung), "{} ran as {tile}", kernel.label());
         }
     }
+}
+
+#[test]
+fn every_kernel_is_right_on_small_and_odd_sizes() {
+    check_every_kernel(&GPU);
+}
+
+#[test]
+fn every_kernel_is_right_as_planned_for_a_gpu() {
+    check_every_kernel(&GPU.with_profile(Profile::built_in("webgpu").unwrap()));
 }
 
 #[test]
