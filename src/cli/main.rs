@@ -88,7 +88,7 @@ enum Bench {
     /// Check each kernel, and time it against the device's ceilings
     Kernels(bench_kernels::Arguments),
     /// Time a training step, on the code path of `train`
-    Train(bench_train::Arguments),
+    Train(Box<bench_train::Arguments>),
 }
 
 fn main() -> ExitCode {
