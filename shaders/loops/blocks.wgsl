@@ -13,10 +13,11 @@
 {% endfor %}{% endfor %}{% endfor %}
 {% endmacro %}
 
-{# Adds four terms to block (i, j), from a<i>_<0..4> and b<j>_<0..4> in either orientation. #}
+{# Adds four terms to block (i, j), from a<i>_<0..4> and b<j>_<0..4> in either orientation. A row
+   takes its four terms in turn, so that a CPU loads and stores its sums once for the four. #}
 {% macro multiply(it, i, j) %}
 {% set a, b = it.operands %}
-{% for k in range(4) %}{% for row in range(4) %}
+{% for row in range(4) %}{% for k in range(4) %}
             c{{ i }}_{{ j }}_{{ row }} = fma(vec4f(a{{ i }}_{% if a.along_depth %}{{ row }}[{{ k }}]{% else %}{{ k }}[{{ row }}]{% endif %}), {% if b.along_depth %}vec4f(b{{ j }}_0[{{ k }}], b{{ j }}_1[{{ k }}], b{{ j }}_2[{{ k }}], b{{ j }}_3[{{ k }}]){% else %}b{{ j }}_{{ k }}{% endif %}, c{{ i }}_{{ j }}_{{ row }});
 {% endfor %}{% endfor %}
 {% endmacro %}
