@@ -25,6 +25,7 @@ impl Graph {
         }
         for index in (0..forward).rev() {
             let Some(upstream) = gradients[index] else { continue };
+            self.require_no_border(Value(index), upstream)?;
             // In order, so that a layer's input gradient reads the weights before their update is planned.
             for (position, input) in self.nodes[index].inputs.clone().into_iter().enumerate() {
                 if trained[input.0] {
@@ -49,6 +50,13 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    /// Only a likelihood leaves out the border of blocks, so nothing else may take a gradient for its whole row.
+    fn require_no_border(&self, y: Value, upstream: Value) -> Result<()> {
+        let summed = matches!(self.layout(y), Layout::Blocks(_)) && self.layout(upstream) == Layout::Scalar;
+        let masked = matches!(self.node(y).op, Op::Pointwise(Pointwise::Bernoulli | Pointwise::Gaussian));
+        self.require(!summed || masked, "minimise", "Blocks to end in a likelihood", y)
     }
 
     /// The gradient by input `position` of `y`. A pointwise op's has the extent of `y`.
@@ -101,7 +109,7 @@ impl Graph {
         if !matches!(self.node(y).op, Op::Pointwise(_)) || (to.batched && from.rows == to.rows) {
             return gradient;
         }
-        let fold = matches!(self.node(input).op, Op::Parameter(index) if self.parameters[index].repeated);
+        let fold = matches!(self.node(input).op, Op::Parameter(index) if self.parameters[index].copies.len() > 1);
         let depth = from.rows * from.width() / (to.rows * to.width());
         let whole = self.spell_out(gradient, y);
         self.derive(Op::Sum(Reduction { fold, ..Reduction::plain(to.rows, depth, to.width()) }), &[whole], to)

@@ -62,7 +62,11 @@ impl Graph {
         let scaling = if source.by_feature { layout } else { Layout::Scalar };
         let shift = self.vector(SHIFT, scaling, Start::Constant(0.0), None)?;
         let gain = self.vector(GAIN, scaling, Start::Constant(if bytes { 1.0 / 255.0 } else { 1.0 }), None)?;
-        let fill = self.vector(FILL, scaling, Start::Constant(0.0), None)?;
+        let fill = match (layout, scaling) {
+            // The border counts as missing too, and convolutions need it to be zero.
+            (Layout::Blocks(_), Layout::Scalar) => self.spread_over(FILL, layout)?,
+            _ => self.vector(FILL, scaling, Start::Constant(0.0), None)?,
+        };
         let mut feature_of_column = vec![];
         if !matches!(layout, Layout::Plain(_)) {
             let mut table = vec![MAX_FEATURES as f32; 4 * layout.width()];

@@ -58,14 +58,22 @@ impl Graph {
         self.pointwise(Pointwise::Square, &[x], self.shape(x))
     }
 
-    /// aᵀ b, summed over the batch: a row for each feature of `a`. Both must be [`Layout::Plain`].
+    /// aᵀ b, summed over the batch: a row for each feature of `a`, then rows of zeros up to a multiple of four.
+    /// Both must be [`Layout::Plain`].
     pub fn cross_product(&mut self, a: Value, b: Value) -> Result<Value> {
         let (first, second) = (self.shape(a), self.shape(b));
         let plain = matches!((first.layout, second.layout), (Layout::Plain(_), Layout::Plain(_)));
         self.require(plain && first.rows == second.rows, "cross_product", "two plain values of equal rows", b)?;
         let product = self.dense_product("cross_product", a, second.layout)?.0.towards(Direction::Outer);
         let shape = Shape { rows: 4 * first.width(), layout: second.layout, batched: false };
+        let b = self.zero_past_batch(b);
         Ok(self.push("cross product", Op::Product(product), &[a, b], shape))
+    }
+
+    /// Zeroes the rows past the end of a short batch: a seed is positive on the others, and ReLU's gradient is a mask.
+    fn zero_past_batch(&mut self, x: Value) -> Value {
+        let live = self.push("seed", Op::Seed { beta: false }, &[], self.shape(x).with_layout(Layout::Scalar));
+        self.pointwise(Pointwise::ActivateGradient { function: Activation::Relu }, &[x, live], self.shape(x))
     }
 
     fn dense_in_parts(&mut self, names: &[&str], x: Value, output: Layout) -> Result<Value> {

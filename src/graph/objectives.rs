@@ -66,7 +66,7 @@ impl Graph {
         Ok(self.pointwise(Pointwise::Gaussian, &[mean, target, log_variance], self.shape(mean)))
     }
 
-    /// The sum of each row.
+    /// The sum of each row. That of [`Layout::Blocks`] counts their border, which only a likelihood makes zero.
     pub fn row_sums(&mut self, x: Value) -> Value {
         self.along_rows(x, false)
     }

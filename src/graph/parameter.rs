@@ -62,8 +62,8 @@ pub(crate) struct Parameter {
     pub value: Value,
     pub parts: Vec<Part>,
     pub start: Start,
-    /// Whether each element fills the four lanes of a vec4.
-    pub repeated: bool,
+    /// Where each element's copies lie, from its position. A trained one has one, or fills the lanes of a vec4.
+    pub copies: Vec<usize>,
     /// Whether it describes the data. It then keeps its start unless it is given another value.
     pub of_feed: bool,
     /// Set if it is trained: the least that it may become.
@@ -118,7 +118,7 @@ impl Graph {
         let name = parts.first().map_or("", |part| &part.name).to_owned();
         let shape = Shape { rows, layout: Layout::Plain(4 * width), batched: false };
         let value = self.push(&name, Op::Parameter(self.parameters.len()), &[], shape);
-        self.parameters.push(Parameter { value, parts, start, repeated: false, of_feed: false, floor, moments: None });
+        self.parameters.push(Parameter { value, parts, start, copies: vec![0], of_feed: false, floor, moments: None });
         Ok(value)
     }
 
@@ -126,8 +126,19 @@ impl Graph {
     pub(super) fn repeated(&mut self, name: &str, count: usize, start: Start, floor: Option<f32>) -> Result<Value> {
         let part = Part::vector(name, (0..count).map(|element| 4 * element).collect());
         let value = self.parameter(vec![part], [1, count], start, floor)?;
-        self.parameters.last_mut().expect("one was just added").repeated = true;
-        Ok(value)
+        Ok(self.copied(value, (0..4).collect()))
+    }
+
+    /// An untrained parameter of one element, zero at first, that fills the layout's features but not its padding.
+    pub(super) fn spread_over(&mut self, name: &str, layout: Layout) -> Result<Value> {
+        let value =
+            self.parameter(vec![Part::vector(name, vec![0])], [1, layout.width()], Start::Constant(0.0), None)?;
+        Ok(self.copied(value, layout.columns()))
+    }
+
+    fn copied(&mut self, newest: Value, copies: Vec<usize>) -> Value {
+        self.parameters.last_mut().expect("one was just added").copies = copies;
+        newest
     }
 
     /// A parameter with an element for each feature of the layout; for `Scalar`, one that all features share.
@@ -155,8 +166,9 @@ impl Parameter {
             let array = weights.get(&format!("{prefix}{}", part.name));
             let size = part.outer.len() * part.inner.len();
             let array = array.filter(|array| array.shape == part.shape && array.values.len() == size).ok_or(part)?;
-            let lanes = if self.repeated { 4 } else { 1 };
-            part.positions().zip(&array.values).for_each(|(at, &value)| matrix[at..at + lanes].fill(value));
+            for copy in &self.copies {
+                part.positions().zip(&array.values).for_each(|(at, &value)| matrix[at + copy] = value);
+            }
         }
         Ok(())
     }
