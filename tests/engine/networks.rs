@@ -1,30 +1,75 @@
 //! Whole training steps, fused as in real use.
 
-use elbo::Activation;
 use elbo::graph::{Layout, Source};
-use elbo::plan::PlanOptions;
+use elbo::plan::{MainLoop, PlanOptions, Precision, Schedule};
+use elbo::{Activation, Gpu};
 
-use crate::support::{Trial, Vae, both_sorts};
+use crate::support::{Trial, Vae, both_sorts, gpu, posing_as};
 
-fn check(vae: Vae) {
+fn check(gpu: &Gpu, vae: Vae, schedule: Schedule) {
     let (twin, data) = (vae.twin(), vae.data());
-    for gpu in both_sorts() {
-        Trial::new(&gpu, &twin, &data, PlanOptions::default()).with_differences().check_steps(3);
-    }
+    Trial::new(gpu, &twin, &data, PlanOptions { schedule, ..Default::default() }).with_differences().check_steps(3);
 }
 
 #[test]
-fn a_dense_vae() {
-    check(Vae::dense());
+fn every_schedule_takes_the_same_steps() {
+    for gpu in both_sorts() {
+        for schedule in [Schedule::Plain, Schedule::Shared, Schedule::Chained] {
+            check(&gpu, Vae { batch: 37, ..Vae::dense() }, schedule);
+        }
+    }
 }
 
 #[test]
 fn a_convolutional_vae_on_bytes() {
     let source = Source::bytes(Layout::Blocks([3, 11, 14]));
-    check(Vae { batch: 3, source, conv: &[5, 6], hidden: &[], activation: Activation::Silu, ..Vae::dense() });
+    let vae = Vae { batch: 3, source, conv: &[5, 6], hidden: &[], activation: Activation::Silu, ..Vae::dense() };
+    both_sorts().iter().for_each(|gpu| check(gpu, vae, Schedule::Fastest));
 }
 
 #[test]
 fn an_importance_weighted_gaussian_vae_with_class_priors() {
-    check(Vae { draws: 5, classes: 3, gaussian: true, activation: Activation::Sigmoid, ..Vae::dense() });
+    let vae = Vae { draws: 5, classes: 3, gaussian: true, activation: Activation::Tanh, ..Vae::dense() };
+    both_sorts().iter().for_each(|gpu| check(gpu, vae, Schedule::Fastest));
+}
+
+#[test]
+fn a_batch_of_one_within_the_default_limits_of_webgpu() {
+    let source = Source::floats(Layout::Blocks([1, 3, 2]));
+    let vae = Vae { batch: 1, source, conv: &[1], hidden: &[], latents: 1, gaussian: true, ..Vae::dense() };
+    // A lone ReLU may be dead, and would hide every gradient.
+    let vae = Vae { activation: Activation::LeakyRelu, ..vae };
+    check(&posing_as("webgpu"), vae, Schedule::Fastest);
+}
+
+/// Only at such sizes does a GPU get the tiles that it trains with.
+#[test]
+fn a_vae_of_ordinary_size_under_the_plans_of_gpus() {
+    let source = Source::bytes(Layout::Plain(784));
+    let vae = Vae { batch: 128, source, hidden: &[400], latents: 20, activation: Activation::Silu, ..Vae::dense() };
+    let (twin, data) = (vae.twin(), vae.data());
+    for profile in ["nvidia", "apple"] {
+        Trial::new(&posing_as(profile), &twin, &data, PlanOptions::default()).check_whole_batch();
+    }
+}
+
+/// The sigmoid of zero padding is not zero, so weights could learn from it.
+#[test]
+fn padding_stays_inert() {
+    let vae = Vae { hidden: &[5], classes: 2, activation: Activation::Sigmoid, ..Vae::dense() };
+    Trial::new(&gpu(), &vae.twin(), &vae.data(), PlanOptions::default()).check_steps(12);
+}
+
+#[test]
+fn f16_products_mix_with_f32_ones() {
+    if gpu().profile().matrix_units.is_none() {
+        return eprintln!("skipped f16 training: {} has no matrix units", gpu().profile().name);
+    }
+    let source = Source::bytes(Layout::Plain(101));
+    let vae = Vae { batch: 67, source, hidden: &[70], activation: Activation::Tanh, ..Vae::dense() };
+    let (twin, data) = (vae.twin(), vae.data());
+    let options = PlanOptions { precision: Precision::F16, schedule: Schedule::Shared, ..Default::default() };
+    let mut trial = Trial::new(&gpu(), &twin, &data, options);
+    assert!(trial.tiles().iter().any(|tile| tile.main_loop == MainLoop::Cooperative));
+    trial.check_steps(3);
 }

@@ -35,6 +35,13 @@ impl Data {
         Self::new(source, (0..examples * source.layout.features()).map(value).collect())
     }
 
+    /// Makes a fifth of the floats missing.
+    pub fn with_gaps(mut self) -> Self {
+        let mut random = seeded(5);
+        self.values.iter_mut().filter(|_| random.random_bool(0.2)).for_each(|value| *value = f32::NAN);
+        self
+    }
+
     pub fn with_labels(self, classes: u32) -> Self {
         let mut random = seeded(2);
         Self { labels: Some((0..self.examples()).map(|_| random.random_range(0..classes)).collect()), ..self }

@@ -34,6 +34,11 @@ pub fn both_sorts() -> [Gpu; 2] {
     [gpu(), posing_as(if software { "nvidia" } else { "software" })]
 }
 
+/// The device, as if its buffers could be no larger than this.
+pub fn with_binding_bytes(binding_bytes: usize) -> Gpu {
+    gpu().with_profile(Profile { binding_bytes, ..gpu().profile().clone() })
+}
+
 /// A poisoned program, whose shaders also translate for Metal and DX12.
 pub fn compile(gpu: &Gpu, graph: &Graph, options: PlanOptions) -> Program {
     let plan = plan(graph, gpu.profile(), options).unwrap();

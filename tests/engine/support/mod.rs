@@ -9,6 +9,7 @@ mod vae;
 
 pub use data::*;
 pub use device::*;
+pub use shaders::*;
 pub use trial::*;
 pub use twin::*;
 pub use vae::*;

@@ -1,0 +1,68 @@
+//! Work beyond one dispatch's or one buffer's limits is split, or refused with a remedy.
+
+use elbo::bench::Workload;
+use elbo::gpu::Profile;
+use elbo::graph::{Layout, Source};
+use elbo::plan::{PlanError, PlanOptions, Schedule, plan};
+
+use crate::support::{Data, Trial, Twin, Vae, gpu, posing_as, with_binding_bytes};
+
+#[test]
+fn more_workgroups_than_fit_one_axis() {
+    // Tiny workgroups on a vast device make for the most of them.
+    let gpu = gpu().with_profile(Profile { units: 1 << 20, ..posing_as("software").profile().clone() });
+    let mut net = Twin::new(530_001, Source::floats(Layout::Plain(1)));
+    let output = net.dense("layer", net.input, Layout::Plain(1));
+    net.report("output", output);
+    let data = Data::uniform(net.source, net.batch);
+    for schedule in [Schedule::Shared, Schedule::Chained] {
+        let mut trial = Trial::new(&gpu, &net, &data, PlanOptions { schedule, ..Default::default() });
+        assert!(trial.program.plan().dispatches.iter().any(|dispatch| dispatch.groups > 65_535));
+        trial.check_whole_batch();
+    }
+}
+
+#[test]
+fn tensors_spread_over_several_buffers() {
+    const BINDING: usize = 32 << 10;
+    let vae = Vae { batch: 150, ..Vae::dense() };
+    let (twin, data) = (vae.twin(), vae.data());
+    let mut trial = Trial::new(&with_binding_bytes(BINDING), &twin, &data, PlanOptions::default());
+    assert!(trial.program.plan().bytes() > 3 * BINDING);
+    trial.check_steps(2);
+}
+
+#[test]
+fn a_refused_batch_comes_with_a_size_that_fits() {
+    for (name, profile) in Workload::NAMES.iter().flat_map(|name| Profile::BUILT_IN.map(|profile| (name, profile))) {
+        let (mut workload, mut profile) = (Workload::named(name).unwrap(), Profile::built_in(profile).unwrap());
+        profile.binding_bytes = 32 << 20;
+        workload.batch_size = 1 << 20;
+        let error = workload.plan(&profile, PlanOptions::default()).unwrap_err().to_string();
+        let advice = error.split_once("--batch-size ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+        workload.batch_size = advice.unwrap_or_else(|| panic!("{name}: {error}"));
+        workload.plan(&profile, PlanOptions::default()).unwrap_or_else(|again| panic!("{error}, but then {again}"));
+    }
+}
+
+#[test]
+fn the_advice_holds_when_adams_moments_take_much_of_the_room() {
+    let source = Source::floats(Layout::Plain(60));
+    let graph = |batch| Vae { batch, source, hidden: &[60; 8], ..Vae::dense() }.twin().graph;
+    for name in Profile::BUILT_IN {
+        let profile = Profile { binding_bytes: 256 << 10, ..Profile::built_in(name).unwrap() };
+        for batch in [300, 1000, 30_000] {
+            let error = plan(&graph(batch), &profile, PlanOptions::default()).unwrap_err();
+            let PlanError::BatchTooLarge { fitting_batch, .. } = error else { panic!("{error}") };
+            let again = plan(&graph(fitting_batch), &profile, PlanOptions::default());
+            again.unwrap_or_else(|again| panic!("{error}, but then {again}"));
+        }
+    }
+}
+
+#[test]
+fn weights_beyond_a_buffer_are_refused() {
+    let profile = Profile { binding_bytes: 1 << 20, ..Profile::built_in("webgpu").unwrap() };
+    let error = Workload::named("mlp").unwrap().plan(&profile, PlanOptions::default()).unwrap_err().to_string();
+    assert!(error.contains("need 3 MiB") && error.contains("at most 1 MiB") && error.contains("narrower"), "{error}");
+}
