@@ -2,9 +2,12 @@
    Its blocks lie a thread count apart, so that neighbouring threads touch neighbouring memory. #}
 {% from "accessors.wgsl" import digit %}
 
-{% macro start(it, id) %}
+{% macro start(it, id, threads) %}
 {% set tile = it.tile %}
     let tile = tile{{ id }}(group);
+{% set members = tile.team[0] * tile.team[1] * tile.team[2] %}
+    // A small product leaves some of the workgroup idle.
+    let member = {{ "true" if members == threads else "thread < " ~ members ~ "u" }};
     let quad_b = {{ digit("thread", 1, tile.team[1]) }};
     let quad_a = {{ digit("thread", tile.team[1], tile.team[0]) }};
     let slice = {{ digit("thread", tile.team[0] * tile.team[1], tile.team[2]) }};
@@ -24,7 +27,7 @@
 
 {# Runs the end on every block. Each turn takes block 0 and moves the others down, so the end is
    compiled once and no register array is indexed. #}
-{% macro finish(it, id) %}
+{% macro finish(it, id, threads, software) %}
 {% set tile = it.tile %}
 {% set count, owners = tile.blocks[0] * tile.blocks[1], tile.team[0] * tile.team[1] %}
 {% if count > 1 %}
@@ -35,9 +38,18 @@
 {% endif %}
         let first_row = block / {{ tile.blocks[1] }}u * {{ tile.team[0] * 4 }}u;
         let first_column = block % {{ tile.blocks[1] }}u * {{ tile.team[1] }}u;
-{% if tile.team[2] == 1 %}
+{% if tile.team[2] == 1 and software %}
+        // A CPU has no latency to hide, and compiles slowly: the rows take turns too.
+        for (var row = 0u; row < 4u; row++) {
+            let at = place{{ id }}(tile, first_row + quad_a * 4u + row, first_column + quad_b);
+            if at != OUTSIDE && member { finish{{ id }}(fetch{{ id }}(at), c0_0_0); }
+{% for row in range(3) %}
+            c0_0_{{ row }} = c0_0_{{ row + 1 }};
+{% endfor %}
+        }
+{% elif tile.team[2] == 1 %}
 {% for row in range(4) %}
-        let at{{ row }} = place{{ id }}(tile, first_row + quad_a * 4u + {{ row }}u, first_column + quad_b);
+        let at{{ row }} = select(OUTSIDE, place{{ id }}(tile, first_row + quad_a * 4u + {{ row }}u, first_column + quad_b), member);
         let fetched{{ row }} = fetch{{ id }}(select(at{{ row }}, 0u, at{{ row }} == OUTSIDE));
 {% endfor %}
 {% for row in range(4) %}
@@ -45,15 +57,17 @@
 {% endfor %}
 {% else %}
         // The slices of the depth add up through workgroup memory, in a fixed order.
-{% set parts = range(2 if tile.team[2] == 2 else 1) %}
+{% set parts = range(0, owners * 4, threads) %}
 {% for part in parts %}
-        let output{{ part }} = thread + {{ part * owners * 2 }}u;
+        let output{{ part }} = thread + {{ part }}u;
         let at{{ part }} = select(OUTSIDE, place{{ id }}(tile, first_row + output{{ part }} / {{ tile.team[1] }}u, first_column + output{{ part }} % {{ tile.team[1] }}u), output{{ part }} < {{ owners * 4 }}u);
         let fetched{{ part }} = fetch{{ id }}(select(at{{ part }}, 0u, at{{ part }} == OUTSIDE));
 {% endfor %}
+        if member {
 {% for row in range(4) %}
-        scratch[slice * {{ owners * 4 }}u + (quad_a * 4u + {{ row }}u) * {{ tile.team[1] }}u + quad_b] = c0_0_{{ row }};
+            scratch[slice * {{ owners * 4 }}u + (quad_a * 4u + {{ row }}u) * {{ tile.team[1] }}u + quad_b] = c0_0_{{ row }};
 {% endfor %}
+        }
         workgroupBarrier();
 {% for part in parts %}
         if at{{ part }} != OUTSIDE {

@@ -1,6 +1,6 @@
 // C = A B with register tiles: every thread loads its own operands straight from storage.
-// With one thread down the tile, A's addresses are the same for the whole workgroup, which is what
-// software drivers load cheaply. On a GPU it serves products too short to repay staging.
+// With one thread along a side of the tile, that operand's addresses are the same for the whole
+// workgroup, which software drivers load cheaply. On a GPU it serves products too short to repay staging.
 {% from "loops/blocks.wgsl" import start, multiply, finish %}
 {% set tile = it.tile %}
 {% macro load_block(operand, block, first_quad) %}
@@ -15,16 +15,16 @@
 {% endmacro %}
 
 fn task{{ id }}(group: u32, thread: u32) {
-{{ start(it, id) }}
-    for (var turn = 0u; turn < {{ it.turns }}u; turn++) {
+{{ start(it, id, threads) }}
+    for (var turn = 0u; member && turn < {{ it.turns }}u; turn++) {
 {% for step in range(tile.unroll) %}
         {
             let k = ((tile.split * {{ it.turns }}u + turn) * {{ tile.team[2] }}u + slice) * {{ tile.unroll }}u + {{ step }}u;
-{% for j in range(tile.blocks[1]) %}
-{{ load_block(it.operands[1], j, "tile.column") }}
-{% endfor %}
+{# An operand that the whole workgroup shares comes first: a CPU branches at each such load, and spills what it holds. #}
+{% for axis in ([0, 1] if tile.team[0] == 1 else [1, 0]) %}{% for block in range(tile.blocks[axis]) %}
+{{ load_block(it.operands[axis], block, ["tile.row / 4u", "tile.column"][axis]) }}
+{% endfor %}{% endfor %}
 {% for i in range(tile.blocks[0]) %}
-{{ load_block(it.operands[0], i, "tile.row / 4u") }}
 {% for j in range(tile.blocks[1]) %}
 {{ multiply(it, i, j) }}
 {% endfor %}
@@ -32,5 +32,5 @@ fn task{{ id }}(group: u32, thread: u32) {
         }
 {% endfor %}
     }
-{{ finish(it, id) }}
+{{ finish(it, id, threads, software) }}
 }

@@ -39,7 +39,7 @@
 {% endmacro %}
 
 fn task{{ id }}(group: u32, thread: u32) {
-{{ start(it, id) }}
+{{ start(it, id, threads) }}
 {{ staged_loop(it, id, threads, stage, consume) }}
-{{ finish(it, id) }}
+{{ finish(it, id, threads, software) }}
 }

@@ -28,7 +28,7 @@ pub struct StepTiming {
     pub precision: Precision,
     /// Microseconds a step by the host's clock, waiting included: the median of five rounds.
     pub step_us: f64,
-    /// Microseconds a step that the host spends preparing and submitting it.
+    /// Microseconds a step that the host spends preparing and encoding it, apart from waiting for the queue.
     pub host_us: f64,
     /// Dispatches a step.
     pub dispatches: usize,

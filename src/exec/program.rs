@@ -47,7 +47,7 @@ impl Program {
         &self.plan
     }
 
-    /// The time that the host has spent preparing, encoding and submitting steps.
+    /// The time that the host has spent preparing and encoding steps, apart from waiting for the queue.
     pub fn host_time(&self) -> Duration {
         self.host_time
     }

@@ -1,6 +1,6 @@
 //! Replays steps, many to a submission, while the device works on the submissions before.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::feed::{MOST_STEPS, STEP_BYTES};
 use super::{ExecError, Feed, Program, Result, require};
@@ -100,14 +100,14 @@ impl Program {
         let outputs = &self.plan.graph.outputs;
         let mut download =
             (!outputs.is_empty()).then(|| self.gpu.download(steps.len() * self.output_bytes())).transpose()?;
-        let (mut commands, mut recorded) = (self.gpu.commands(), 0.0);
+        let (mut commands, mut recorded, mut queueing) = (self.gpu.commands(), 0.0, Duration::ZERO);
         let work: Vec<f64> = self.plan.dispatches.iter().map(|dispatch| work(&dispatch.tasks)).collect();
         for (slot, step) in steps.iter().enumerate() {
             commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
             for (index, work) in work.iter().enumerate() {
                 // A step too long for one submission takes several, or the system would reset the device.
                 if recorded > self.gpu.profile().flops_a_submission() {
-                    std::mem::replace(&mut commands, self.gpu.commands()).submit()?;
+                    queueing += std::mem::replace(&mut commands, self.gpu.commands()).submit()?.queueing;
                     commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
                     recorded = 0.0;
                 }
@@ -124,7 +124,7 @@ impl Program {
         let submission = commands.submit()?;
         self.in_flight.push_back(submission.clone());
         self.steps += steps.len();
-        self.host_time += start.elapsed();
+        self.host_time += start.elapsed() - queueing - submission.queueing;
         Ok(download.map(|download| Pending(download, submission, steps.iter().map(|it| it.examples.len()).collect())))
     }
 

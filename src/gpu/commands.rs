@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{BindGroup, Buffer, Gpu, GpuError, Pipeline};
 
@@ -16,7 +16,11 @@ pub(crate) struct Commands<'a> {
 
 /// Work that the device has been given.
 #[derive(Clone)]
-pub(crate) struct Submission(wgpu::SubmissionIndex);
+pub(crate) struct Submission {
+    index: wgpu::SubmissionIndex,
+    /// How long the queue took to accept it. Some drivers wait there for the work before.
+    pub queueing: Duration,
+}
 
 /// A buffer that the host can read, filled by [`Commands::copy`].
 pub(crate) struct Download {
@@ -31,7 +35,7 @@ impl Gpu {
     }
 
     pub(crate) fn wait(&self, submission: &Submission) -> Result<(), GpuError> {
-        let until = wgpu::PollType::Wait { submission_index: Some(submission.0.clone()), timeout: None };
+        let until = wgpu::PollType::Wait { submission_index: Some(submission.index.clone()), timeout: None };
         self.guarded(|| self.device.poll(until))?.map(drop).map_err(|_| self.lost())
     }
 
@@ -99,10 +103,10 @@ impl Commands<'_> {
 
     pub(crate) fn submit(self) -> Result<Submission, GpuError> {
         drop(self.pass);
-        self.gpu
-            .guarded(|| self.gpu.queue.submit([self.encoder.finish()]))?
-            .map(Submission)
-            .ok_or_else(|| self.gpu.lost())
+        let (gpu, buffer) = (self.gpu, self.encoder.finish());
+        let start = Instant::now();
+        let index = gpu.guarded(|| gpu.queue.submit([buffer]))?.ok_or_else(|| gpu.lost())?;
+        Ok(Submission { index, queueing: start.elapsed() })
     }
 
     fn pass(&mut self) -> &mut wgpu::ComputePass<'static> {

@@ -72,7 +72,7 @@ impl Profile {
         match self.kind {
             DeviceKind::Discrete => 1e11,
             DeviceKind::Integrated => 2e10,
-            DeviceKind::Software => 2e9,
+            DeviceKind::Software => 1e10,
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::{Error, Model, Network, Prior, Result, holds_bytes};
 use crate::plan::{PlanOptions, Task, plan};
 
 /// A batch takes about this share of a submission's work, so that one example alone is quick too.
-const BATCHES_A_SUBMISSION: f64 = 16.0;
+const BATCHES_A_SUBMISSION: f64 = 32.0;
 /// Rows in a batch, draws included. With fewer than the least, reading the weights is all the work.
 const ROWS: [usize; 2] = [32, 1 << 16];
 const BATCH_BYTES: usize = 64 << 20;

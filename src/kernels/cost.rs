@@ -22,7 +22,9 @@ impl Tile {
         };
         let candidates = main_loops.iter().flat_map(|&main_loop| Self::candidates(product, profile, main_loop));
         let mut tiles: Vec<_> = candidates.filter(allowed).collect();
-        tiles.sort_by_cached_key(|tile| (wasteful(tile), tile.cycles(product, profile) as u64));
+        tiles.sort_by_cached_key(|tile| {
+            (wasteful(tile), tile.cycles(product, profile) as u64, tile.padded_flops(product) as u64)
+        });
         tiles
     }
 
@@ -44,16 +46,19 @@ impl Tile {
         }
     }
 
-    /// A load whose address differs by thread costs as much as many multiply-adds; a shared one is nearly free.
+    /// Fitted to lavapipe 26. A load whose address differs by thread costs as much as many multiply-adds.
     fn software_cycles(&self, product: &Product) -> f64 {
-        let load = |axis: usize| if self.team[axis] > 1 || self.team[2] > 1 { 400.0 } else { 24.0 };
+        const LOADS: [[f64; 2]; 2] = [[70.0, 280.0], [23.0, 200.0]];
+        let load = |axis: usize| LOADS[axis][usize::from(self.team[axis] > 1 || self.team[2] > 1)];
         let [down, across] = self.blocks.map(|blocks| blocks as f64);
-        let turn = 64.0 * down * across + down * load(0) + across * load(1);
-        let end = down * across * (if self.team[2] > 1 { 5000.0 } else { 1500.0 } + 16.0 * down * across);
-        let finish = if self.splits > 1 { 1e5 } else { 0.0 };
-        let idle = if self.groups(product) == 1 { 2.0 } else { 1.0 };
-        idle * self.groups(product) as f64 * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0)
-            + finish
+        let blocks = down * across;
+        let turn = 67.0 * blocks + down * load(0) + across * load(1);
+        let end = blocks * (if self.team[2] > 1 { 8000.0 } else { 1500.0 } + 24.0 * blocks);
+        let finish = if self.splits > 1 { 4e5 } else { 0.0 };
+        // A block takes some 15 ms to compile, which a run must repay. Convolutional runs are the long ones.
+        let compiling = blocks * blocks * if product.window.is_some() { 2e3 } else { (product.flops() / 5e3).max(4e3) };
+        let groups = self.groups(product).next_multiple_of(2) as f64;
+        groups * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0) + finish + compiling
     }
 
     fn gpu_cycles(&self, product: &Product, profile: &Profile) -> f64 {
@@ -66,7 +71,10 @@ impl Tile {
             MainLoop::Cooperative => (24.0 * down * across, 48.0 * (down + across)),
         };
         let traffic = (rows + columns) * depth / 12.0;
-        let turn = (unroll * (multiply + 0.5 * operands)).max(traffic) + 0.25 * traffic + 40.0;
+        // A warp takes as long whether or not its scheduler has others to run.
+        let busy = (self.team.iter().product::<usize>() as f64 / profile.threads as f64).max(0.5);
+        let busy = if self.main_loop == MainLoop::Cooperative { 1.0 } else { busy };
+        let turn = (busy * unroll * (multiply + 0.5 * operands)).max(traffic) + 0.25 * traffic + 40.0;
         let end = down * across * if self.team[2] > 1 { 300.0 } else { 200.0 };
         let turns = self.counts(product)[2] as f64;
         let waves = self.groups(product).div_ceil(profile.units) as f64;

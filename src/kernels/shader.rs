@@ -8,6 +8,7 @@ use minijinja::{Environment, Value, context};
 
 use super::tile::Memory;
 use super::{Task, Tensor};
+use crate::gpu::{DeviceKind, Profile};
 
 /// Gradients are carried times this, so that small ones survive f16. A power of two costs f32 nothing.
 pub(crate) const GRADIENT_SCALE: f32 = 16.0;
@@ -129,10 +130,11 @@ impl Dispatch {
         Memory { scratch: most(|it| it.scratch), halves: most(|it| it.halves), sums: most(|it| it.sums) }
     }
 
-    pub(crate) fn source(&self, threads: usize, heaps: usize, status: Tensor) -> String {
+    pub(crate) fn source(&self, profile: &Profile, heaps: usize, status: Tensor) -> String {
         let memory = self.memory();
         let context = context! {
-            threads,
+            threads => profile.threads,
+            software => profile.kind == DeviceKind::Software,
             heaps,
             status => Serde(status),
             tasks => Serde(&self.tasks),

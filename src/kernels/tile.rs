@@ -12,6 +12,10 @@ use crate::gpu::{DeviceKind, Profile};
 /// 65,535 turns after which older lavapipe silently ends a shader's loops.
 pub(super) const LONGEST_SUM: usize = 8192;
 
+const SMALL_FLOPS: f64 = 2e7;
+/// With this many outputs for each unit, a product fills the device without splitting its sums.
+const PLENTY_OF_OUTPUTS: usize = 64 * 64;
+
 /// The arithmetic of the matrix products.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -146,13 +150,17 @@ impl Tile {
         };
         let (shapes, unrolls): (&[[usize; 2]], &[usize]) = match (main_loop, software) {
             (MainLoop::Cooperative, _) => (&[[1, 1], [2, 1], [1, 2], [2, 2], [4, 2], [2, 4]], &[1, 2, 4]),
-            (MainLoop::Registers, true) => (&[[1, 1], [2, 1], [4, 1], [8, 1], [16, 1], [1, 2], [1, 4]], &[1]),
+            (MainLoop::Registers, true) => (&[[1, 1], [2, 1], [4, 1], [1, 2], [1, 4], [2, 2], [2, 4], [2, 8]], &[1]),
             (MainLoop::Registers, false) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4]),
             (MainLoop::Staged, _) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4, 8]),
         };
         let powers = |most: usize| (0..=most.ilog2()).map(|power| 1 << power);
-        let teams = powers(members)
-            .flat_map(|down| powers(members / down).map(move |across| [down, across, members / down / across]));
+        // Only register tiles can leave threads idle, and only a small product has none to give them.
+        let may_idle = main_loop == MainLoop::Registers && !software && product.flops() < SMALL_FLOPS;
+        let teams = powers(members).filter(|&size| size == members || may_idle).flat_map(|size| {
+            powers(size)
+                .flat_map(move |down| powers(size / down).map(move |across| [down, across, size / down / across]))
+        });
         let mut tiles = Vec::new();
         for team in teams.filter(|team| team[2] <= 64) {
             for (&blocks, &unroll) in shapes.iter().flat_map(|shape| unrolls.iter().map(move |it| (shape, it))) {
@@ -169,10 +177,12 @@ impl Tile {
     fn split_counts(&self, product: &Product, profile: &Profile) -> impl Iterator<Item = usize> {
         let (turns, fewest) = (self.counts(product)[2], self.terms(product).div_ceil(LONGEST_SUM));
         let (groups, units) = (self.groups(product), profile.units);
+        let [m, n, _] = product.sizes();
+        let most = if m * n * product.phases() >= PLENTY_OF_OUTPUTS * units { 1 } else { usize::MAX };
         let filling = [units.div_ceil(2 * groups), units / groups, units.div_ceil(groups), 2 * units / groups];
         // Rounded so that no split is empty.
         let mut counts: Vec<_> = (filling.into_iter().chain([4 * units / groups, fewest]))
-            .map(|splits| turns.div_ceil(turns.div_ceil(splits.max(fewest))))
+            .map(|splits| turns.div_ceil(turns.div_ceil(splits.min(most).max(fewest))))
             .collect();
         counts.sort_unstable();
         counts.dedup();

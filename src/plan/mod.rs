@@ -94,7 +94,7 @@ pub struct Plan {
     pub(crate) transient: Vec<Tensor>,
     /// Holds the number of the first step whose totals were not finite, or 0.
     pub(crate) status: Tensor,
-    threads: usize,
+    profile: Profile,
 }
 
 /// Plans a graph's step for a device.
@@ -118,14 +118,14 @@ pub fn plan(graph: &Graph, profile: &Profile, options: PlanOptions) -> Result<Pl
         places,
         transient,
         status,
-        threads: profile.threads,
+        profile: profile.clone(),
     })
 }
 
 impl Plan {
     /// The WGSL of one of its dispatches.
     pub fn source(&self, dispatch: &Dispatch) -> String {
-        dispatch.source(self.threads, self.heaps.len(), self.status)
+        dispatch.source(&self.profile, self.heaps.len(), self.status)
     }
 
     /// All tasks, in order.
