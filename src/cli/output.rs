@@ -7,9 +7,8 @@ use elbo::{Gpu, Model, Request};
 use serde_json::json;
 
 use crate::arguments::Global;
-use crate::console;
 use crate::failure::Result;
-use crate::interrupt::Grace;
+use crate::{console, interrupt};
 
 /// Fails if the output cannot be written, or would replace an input.
 pub fn check<'a>(output: &Path, inputs: impl IntoIterator<Item = Option<&'a Path>>) -> Result {
@@ -40,11 +39,11 @@ impl<'a> Output<'a> {
     /// Writes the `count` results of a request, after the carried columns.
     pub fn write(&self, gpu: &Gpu, request: Request, count: usize, carried: &[TextColumn], global: &Global) -> Result {
         // Quitting at once would leave the unfinished file behind.
-        let grace = Grace::begin();
+        interrupt::defer();
         let [black, white] = self.model.shading();
         let mut writer = Writer::create(self.path, &self.form, count)?.carrying(carried).shading(black, white);
         self.model.on(gpu).stream(request, |values| {
-            grace.check()?;
+            interrupt::check()?;
             Ok(writer.push(values)?)
         })?;
         writer.finish()?;

@@ -8,8 +8,7 @@ use serde_json::json;
 
 use crate::arguments::{Columns, Global};
 use crate::failure::Result;
-use crate::interrupt::Grace;
-use crate::{console, output};
+use crate::{console, interrupt, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -42,7 +41,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         Form::Pictures { .. } => None,
     };
     // Quitting at once would leave the unfinished file behind.
-    let _grace = Grace::begin();
+    interrupt::defer();
     write_scores(output, data.carried(), &scores.values, &scores.anomalies, worst)?;
     let anomalies = scores.anomalies.iter().filter(|&&anomaly| anomaly).count();
     let contents = format!("{}, {anomalies} above the threshold", console::counted(data.len(), "score"));

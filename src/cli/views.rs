@@ -76,7 +76,8 @@ impl<'a> Views<'a> {
         }
         // A lone last example walks to the first.
         ends.extend(ends.first().copied().filter(|_| ends.len() % 2 == 1));
-        let name = |&example: &usize| match labels {
+        // A table's paths are told apart in a legend, where classes would repeat.
+        let name = |&example: &usize| match labels.filter(|_| matches!(self.data.form(), Form::Pictures { .. })) {
             Some(labels) => labels.classes[labels.of_example[example] as usize].clone(),
             None => self.number_of(example).to_string(),
         };

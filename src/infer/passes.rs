@@ -133,7 +133,8 @@ impl Inference<'_> {
         let ((flops, bytes), profile) = (self.cost(pass)?, self.gpu.profile());
         let draws = if let Pass::Measure { draws, .. } = pass { draws } else { 1 };
         let by_work = (profile.flops_a_submission() / BATCHES_A_SUBMISSION / flops) as usize;
-        let batch = by_work.clamp(ROWS[0].div_ceil(draws), ROWS[1] / draws).min(BATCH_BYTES / bytes.max(1));
+        let by_memory = BATCH_BYTES.min(profile.binding_bytes / 2) / bytes.max(1);
+        let batch = by_work.clamp(ROWS[0].div_ceil(draws), ROWS[1] / draws).min(by_memory);
         Ok(1 << batch.max(1).ilog2())
     }
 }

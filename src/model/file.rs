@@ -15,6 +15,8 @@ use crate::data::{Form, write_atomically};
 use crate::graph::{Array, MAX_FEATURES, Weights};
 
 const FORMAT: u64 = 1;
+/// More than any run takes, and far from overflow.
+const MAX_STEPS: u64 = 1 << 53;
 const KEY: &str = "elbo";
 /// The f64 tensors, in the order of [`Model::input_tensors`].
 const INPUTS: [&str; 7] =
@@ -120,12 +122,16 @@ impl Model {
 
     /// Checks all that later code relies on.
     fn verify(&self) -> Result<(), String> {
-        let Card { architecture, form, classes, class_counts, .. } = &self.card;
+        let Card { architecture, form, classes, class_counts, recipe, position, .. } = &self.card;
         let ensure = |holds: bool, problem: &str| holds.then_some(()).ok_or_else(|| problem.to_owned());
         let (features, pca) = (form.features(), architecture.model == ModelKind::Pca);
         let few_channels = !matches!(form, Form::Pictures { channels: 5.., .. });
         ensure((1..=MAX_FEATURES).contains(&features) && few_channels, "its examples have an impossible size")?;
         architecture.check(form).map_err(|error| error.to_string())?;
+        recipe.options().check().map_err(|error| error.to_string())?;
+        ensure((1e-30..=1e30).contains(&architecture.variance_floor), "its variance floor is impossible")?;
+        let reachable = position.steps < MAX_STEPS && position.examples_done <= position.examples;
+        ensure(reachable, "its place in training is impossible")?;
         let counted =
             class_counts.len() == classes.len() && (classes.is_empty() || class_counts.iter().any(|&it| it > 0));
         ensure(counted && classes.is_empty() != (architecture.model == ModelKind::Cvae), "its classes do not suit it")?;

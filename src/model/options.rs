@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Result, require};
+use crate::data::Form;
 use crate::graph::MAX_BATCH;
 use crate::kernels::{Activation, Precision};
 
@@ -180,9 +181,33 @@ impl TrainOptions {
             "must be from 0 to below 1",
         )
     }
+
+    /// Checks that they go together, as they must where no saved model fills in the rest.
+    pub fn check_for_new_model(&self) -> Result<()> {
+        super::defaults::recipe(self, self.model.unwrap_or_default(), &Form::numbered("x", 1), 1).map(drop)
+    }
 }
 
 impl Recipe {
+    /// The options that ask for it.
+    pub(super) fn options(&self) -> TrainOptions {
+        TrainOptions {
+            beta: Some(self.beta),
+            kl_warmup: Some(self.kl_warmup),
+            free_bits: Some(self.free_bits),
+            importance_samples: self.importance_samples,
+            epochs: self.epochs,
+            batch_size: Some(self.batch_size),
+            lr: Some(self.lr),
+            final_lr: self.final_lr,
+            adam_epsilon: Some(self.adam_epsilon),
+            validation: Some(self.validation),
+            precision: Some(self.precision),
+            seed: Some(self.seed),
+            ..Default::default()
+        }
+    }
+
     /// This recipe, with whatever the options give in its place.
     pub(crate) fn updated(&self, options: &TrainOptions, model: ModelKind) -> Result<Self> {
         let recipe = Self {

@@ -11,8 +11,7 @@ use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
 
 use crate::arguments::{Columns, Global, read};
 use crate::failure::{Failure, Result};
-use crate::interrupt::Grace;
-use crate::{console, info, output};
+use crate::{console, info, interrupt, output};
 use display::Display;
 use options::Options;
 
@@ -56,6 +55,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let options = arguments.options.for_library(global.seed);
     options.check()?;
     let resumed = arguments.claim_output()?;
+    if resumed.is_none() {
+        options.check_for_new_model()?;
+    }
     let conditional = resumed.as_ref().map(|it| it.architecture().model).or(options.model) == Some(ModelKind::Cvae);
     let (gpu, (data, validation)) = global.gpu_while(|| {
         let mut reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
@@ -75,14 +77,15 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     if let Some(model) = resumed {
         training = training.resume(model);
     }
-    let (mut display, mut grace, mut going) = (Display::new(global.json, data.len()), None, Ok(()));
+    let (mut display, mut going) = (Display::new(global.json, data.len()), Ok(()));
     let Outcome { model, interrupted } = training.run(|progress| {
-        // Before the first steps, and in PCA, there is nothing to save.
-        if matches!(progress, Progress::Steps { .. }) {
-            grace.get_or_insert_with(Grace::begin);
+        // Before this, and in the middle of PCA, there is nothing to save.
+        if matches!(progress, Progress::Started(model) if model.architecture().model != ModelKind::Pca) {
+            interrupt::defer();
         }
+        let shown = display.show(progress);
         if going.is_ok() {
-            going = display.show(progress).and_then(|()| Ok(grace.as_ref().map_or(Ok(()), Grace::check)?));
+            going = shown.and_then(|()| Ok(interrupt::check()?));
         }
         if going.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
