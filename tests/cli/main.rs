@@ -1,0 +1,19 @@
+//! The `elbo` program and the library behind it, end to end, on data that the tests make.
+
+mod anomalies;
+mod commands;
+mod damage;
+mod data;
+mod exact;
+mod limits;
+mod maths;
+mod pictures;
+#[cfg(unix)]
+mod process;
+mod pytorch;
+mod recipes;
+mod resume;
+mod support;
+mod tables;
+mod training;
+mod usage;

@@ -1,0 +1,165 @@
+//! Signals, closed pipes, a full disk, and memory.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use crate::resume::assert_same_run;
+use crate::support::{SMALL, Scratch, assert_has, finish};
+
+const ENDLESS: &str = "--epochs 100000000";
+
+/// A command that is killed if the test fails.
+struct Running(Child);
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        Self(command.stderr(Stdio::null()).spawn().unwrap())
+    }
+
+    /// A training run that has ended its first epoch, and its later lines. If they are not read, it soon waits.
+    fn training(scratch: &Scratch, options: &str) -> (Self, Lines<BufReader<ChildStdout>>) {
+        let mut command = scratch.command(&format!("train t.csv -o m {SMALL} --json {options}"));
+        let mut running = Self::start(command.stdout(Stdio::piped()));
+        let mut lines = BufReader::new(running.0.stdout.take().unwrap()).lines();
+        lines.next().unwrap().unwrap();
+        (running, lines)
+    }
+
+    fn signal(&self, name: &str) {
+        finish(Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.0.id())]), 0);
+    }
+
+    /// Waits until something holds, and fails if the command ends before.
+    fn until(&mut self, holds: impl Fn() -> bool) {
+        while !holds() {
+            assert!(self.0.try_wait().unwrap().is_none());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    fn status(&mut self) -> Option<i32> {
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// Checks that `m`, resumed for two more epochs, is what an unbroken run gives.
+fn assert_resumes(scratch: &Scratch) {
+    let epochs = scratch.model("m").history().len() + 2;
+    scratch.ok(&format!("train t.csv -o m --resume --epochs {epochs}"));
+    scratch.ok(&format!("train t.csv -o unbroken {SMALL} --epochs {epochs}"));
+    assert_same_run(&scratch.model("m"), &scratch.model("unbroken"));
+}
+
+#[test]
+fn ctrl_c_and_sigterm_save_every_epoch_and_exit_130() {
+    for signal in ["INT", "TERM"] {
+        let scratch = Scratch::with_table();
+        let (mut running, mut lines) = Running::training(&scratch, ENDLESS);
+        lines.nth(3).unwrap().unwrap();
+        running.signal(signal);
+        let epochs = 5 + lines.count();
+        assert_eq!((running.status(), scratch.model("m").history().len()), (Some(130), epochs));
+        assert_eq!(scratch.names(""), ["m", "t.csv"]);
+        assert_resumes(&scratch);
+    }
+}
+
+#[test]
+fn a_second_ctrl_c_ends_a_run_that_is_stuck() {
+    let scratch = Scratch::with_table();
+    let (mut full, _unread) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(&[0; 64]).is_ok() {}
+    full.set_nonblocking(false).unwrap();
+    let mut running = Running::start(scratch.command(&format!("train t.csv -o m {SMALL}")).stdout(OwnedFd::from(full)));
+    running.until(|| scratch.path("m").exists());
+    while running.0.try_wait().unwrap().is_none() {
+        running.signal("INT");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    assert_eq!((running.status(), scratch.model("m").history().len()), (Some(130), 1));
+}
+
+#[test]
+fn ctrl_c_leaves_no_unfinished_output() {
+    let scratch = Scratch::with_model();
+    let mut running = Running::start(&mut scratch.command("sample m -n 1000000000 -o many.npy"));
+    let is_draft =
+        |name: &String| name.ends_with(".part") && scratch.path(name).metadata().is_ok_and(|it| it.len() > 1000);
+    running.until(|| scratch.names("").iter().any(is_draft));
+    running.signal("INT");
+    assert_eq!(running.status(), Some(130));
+    assert_eq!(scratch.names(""), ["m", "t.csv"]);
+}
+
+#[test]
+fn after_a_kill_the_file_is_whole() {
+    let scratch = Scratch::with_table();
+    let (mut running, mut lines) = Running::training(&scratch, ENDLESS);
+    lines.nth(20).unwrap().unwrap();
+    running.signal("KILL");
+    assert_eq!(running.status(), None);
+    assert_resumes(&scratch);
+}
+
+#[test]
+fn a_closed_stdout_ends_training_with_its_work_saved() {
+    let scratch = Scratch::with_table();
+    let (mut running, mut lines) = Running::training(&scratch, ENDLESS);
+    lines.nth(3).unwrap().unwrap();
+    drop(lines);
+    assert_eq!(running.status(), Some(0));
+    assert!(scratch.model("m").history().len() > 5);
+    assert_resumes(&scratch);
+}
+
+#[test]
+fn closed_pipes_are_no_error() {
+    let (scratch, closed) = (Scratch::with_model(), || std::io::pipe().unwrap().1);
+    for command in ["info m", "devices --json", "completions zsh", "--help", "bench train --plan-for apple"] {
+        assert_eq!(finish(scratch.command(command).stdout(closed()), 0).stderr, "");
+    }
+    finish(scratch.command(&format!("train t.csv -o new {SMALL} --epochs 3")).stderr(closed()), 0);
+    assert_eq!(scratch.model("new").history().len(), 3);
+    finish(scratch.command("info absent").stderr(closed()), 1);
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_file() {
+    let scratch = Scratch::with_model();
+    scratch.write("loss.png", "old");
+    // A limit on the size of files fails a write as a full disk does. Drivers keep memory in files, so this
+    // command is one that needs no device; it replaces its output just as `train` does.
+    let limited = r#"trap '' XFSZ; ulimit -f 8; exec "$0" plot loss m -o loss.png"#;
+    let mut command = Command::new("sh");
+    let printed = finish(command.current_dir(scratch.path("")).args(["-c", limited, env!("CARGO_BIN_EXE_elbo")]), 1);
+    assert_has(&printed.stderr, &["error: loss.png: cannot write"]);
+    assert_eq!(scratch.text("loss.png"), "old");
+    assert_eq!(scratch.names(""), ["loss.png", "m", "t.csv"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn memory_stays_flat_over_many_epochs() {
+    let scratch = Scratch::with_table();
+    let (running, mut lines) = Running::training(&scratch, ENDLESS);
+    let mut peak_kib_after = |epochs: usize| {
+        lines.nth(epochs).unwrap().unwrap();
+        let status = std::fs::read_to_string(format!("/proc/{}/status", running.0.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<usize>().unwrap()
+    };
+    let (early, late) = (peak_kib_after(20), peak_kib_after(2000));
+    println!("{early} KiB, then {late} KiB");
+    assert!(late < early + 8 * 1024);
+}

@@ -1,0 +1,106 @@
+//! A run that is stopped and resumed ends as an unbroken one, or is refused.
+
+use std::ops::ControlFlow;
+
+use elbo::{Dataset, Model, ModelKind, Progress, TrainOptions, Training};
+
+use crate::data;
+use crate::support::{SMALL, Scratch, gpu, small};
+
+/// Enough rows for an epoch to take more than one submission.
+const ROWS: usize = 5000;
+
+/// Trains to the end, but stops and goes on from the file at each report that `stops`. Counts the stops.
+fn in_pieces(data: &Dataset, options: &TrainOptions, mut stops: impl FnMut(Progress) -> bool) -> (Model, usize) {
+    let (scratch, mut count) = (Scratch::new(), 0);
+    let mut training = Training::new(gpu(), data, options.clone());
+    loop {
+        let flow =
+            |progress: Progress| if stops(progress) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let outcome = training.save_to(scratch.path("m")).run(flow).unwrap();
+        assert!(outcome.model == scratch.model("m"), "the file holds the very model");
+        if !outcome.interrupted {
+            return (outcome.model, count);
+        }
+        count += 1;
+        training = Training::new(gpu(), data, TrainOptions::default()).resume(scratch.model("m"));
+    }
+}
+
+#[track_caller]
+pub fn assert_same_run(resumed: &Model, unbroken: &Model) {
+    assert!(resumed.weights() == unbroken.weights(), "the weights differ");
+    assert_eq!((resumed.threshold(), resumed.best_epoch()), (unbroken.threshold(), unbroken.best_epoch()));
+    assert_eq!(resumed.history().len(), unbroken.history().len());
+    for (resumed, unbroken) in resumed.history().iter().zip(unbroken.history()) {
+        assert_eq!(resumed.validation_loss, unbroken.validation_loss);
+        // The device adds up the training loss, and a stop moves where the host takes the sum over.
+        assert!((resumed.loss - unbroken.loss).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn from_the_middle_of_an_epoch_with_every_schedule() {
+    let data = data::dataset(ROWS);
+    let options =
+        TrainOptions { model: Some(ModelKind::Cvae), kl_warmup: Some(1.5), final_lr: Some(1e-5), ..small(Some(3)) };
+    let (resumed, stops) = in_pieces(
+        &data,
+        &options,
+        |progress| matches!(progress, Progress::Steps { done, examples, .. } if done < examples),
+    );
+    assert!(stops >= 3);
+    assert_same_run(&resumed, &elbo::train(gpu(), &data, options).unwrap());
+}
+
+#[test]
+fn with_early_stopping_before_and_after_the_best_epoch() {
+    let (data, options) = (data::dataset(ROWS), TrainOptions { lr: Some(0.02), ..small(None) });
+    let unbroken = elbo::train(gpu(), &data, options.clone()).unwrap();
+    let (best, last) = (unbroken.best_epoch().unwrap(), unbroken.history().len());
+    assert!(best < last);
+    let (resumed, stops) = in_pieces(&data, &options, |progress| match progress {
+        Progress::Steps { epoch, done, examples } => done < examples && [1, best + 1, last].contains(&epoch),
+        Progress::Epoch { figures, .. } => [best, last - 1].contains(&figures.epoch),
+        Progress::Started(_) => false,
+    });
+    assert!(stops >= 3);
+    assert_same_run(&resumed, &unbroken);
+}
+
+#[test]
+fn more_epochs_need_no_other_option_again() {
+    let scratch = Scratch::with_table();
+    scratch.write_photos("photos", 64, 0);
+    for (data, options) in [("t.csv", "--ignore a --labels kind --seed 3 --lr 0.01"), ("photos", "--image-shape 6x4")] {
+        scratch.ok(&format!("train {data} -o whole --force {SMALL} {options} --epochs 4"));
+        scratch.ok(&format!("train {data} -o parts --force {SMALL} {options} --epochs 2"));
+        scratch.ok(&format!("train {data} -o parts --resume --epochs 4"));
+        assert!(scratch.bytes("parts") == scratch.bytes("whole"));
+    }
+}
+
+#[test]
+fn a_refusal_says_what_differs() {
+    let scratch = Scratch::with_model();
+    scratch.ok(&format!("train t.csv -o cvae --model cvae --labels kind {SMALL} --epochs 1"));
+    scratch.write("other.csv", data::table(data::ROWS, 1));
+    scratch.write("short.csv", data::table(100, 0));
+    scratch.write("renamed.csv", scratch.text("t.csv").replacen(",c,", ",x,", 1));
+    let before = scratch.bytes("m");
+    for (arguments, parts) in [
+        ("other.csv -o m", &["values"][..]),
+        ("short.csv -o m", &["320", "100"]),
+        ("renamed.csv -o m", &["\"c\""]),
+        ("t.csv -o m --ignore a", &["6 columns", "5 columns"]),
+        ("t.csv -o m --hidden 8,4 --latent 3", &["--hidden is 8,4, but the model has 16", "--latent is 3"]),
+        ("t.csv -o m --model ae --variance 2", &["--model is ae", "--variance is 2"]),
+        ("t.csv -o m --seed 5", &["--seed is 5"]),
+        ("t.csv -o m --validation other.csv", &["validation"]),
+        ("t.csv -o m --epochs 5", &["--epochs is 5"]),
+        ("t.csv -o cvae", &["--labels"]),
+    ] {
+        scratch.fails(&format!("train {arguments} --resume"), 1, parts);
+    }
+    assert!(scratch.bytes("m") == before);
+}
