@@ -73,8 +73,8 @@ impl Units {
     pub fn errors(&self, data: &Dataset, example: u32, decoded: &[f32]) -> impl Iterator<Item = (usize, f64)> {
         let units = self.offset.iter().zip(&self.scale).cycle();
         let cells = data.example(example as usize).into_iter().zip(units).zip(decoded).enumerate();
-        cells.filter_map(|(feature, ((value, (offset, scale)), &decoded))| {
-            (!value.is_nan()).then(|| (feature, (value - offset) / scale - f64::from(decoded)))
+        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(|(feature, ((value, (offset, scale)), &decoded))| {
+            (feature, (value - offset) / scale - f64::from(decoded))
         })
     }
 

@@ -8,6 +8,7 @@ use crate::infer::Programs;
 use crate::model::{Model, Result};
 
 pub(super) struct Validator<'a> {
+    gpu: &'a Gpu,
     subset: &'a Subset<'a>,
     way: Way<'a>,
 }
@@ -16,13 +17,13 @@ enum Way<'a> {
     /// The forward half of a step, on the weights where they lie.
     InPlace(Box<(Program, Feed<'a>)>),
     /// A `cvae`'s examples with no labels need the mixture of the classes, whose tensors the host derives.
-    AsEval(Gpu, Programs),
+    AsEval(Programs),
 }
 
 impl<'a> Validator<'a> {
-    pub fn new(gpu: &Gpu, model: &Model, stepper: &Stepper, subset: &'a Subset) -> Result<Self> {
+    pub fn new(gpu: &'a Gpu, model: &Model, stepper: &Stepper, subset: &'a Subset) -> Result<Self> {
         if !model.classes().is_empty() && subset.classes.is_none() {
-            return Ok(Self { subset, way: Way::AsEval(gpu.clone(), Programs::default()) });
+            return Ok(Self { gpu, subset, way: Way::AsEval(Programs::default()) });
         }
         // With no backward pass, larger batches fit, and they need fewer launches.
         let plan_for =
@@ -31,7 +32,7 @@ impl<'a> Validator<'a> {
         let plan = plan_for(stepper.batch * growth).or_else(|_| plan_for(stepper.batch))?;
         let mut program = stepper.program.sibling(plan)?;
         let feed = model.feed(&mut program, subset.data, subset.classes.as_deref())?;
-        Ok(Self { subset, way: Way::InPlace(Box::new((program, feed))) })
+        Ok(Self { gpu, subset, way: Way::InPlace(Box::new((program, feed))) })
     }
 
     /// The mean loss with the stepper's present weights.
@@ -50,10 +51,10 @@ impl<'a> Validator<'a> {
                 }
                 Ok(sum / subset.examples.len() as f64 + subset.log_scale)
             }
-            Way::AsEval(gpu, programs) => {
+            Way::AsEval(programs) => {
                 let (mut present, draws) = (model.clone(), model.recipe().importance_samples);
                 present.weights.extend(stepper.program.weights()?);
-                let mut inference = present.on_with(gpu, std::mem::take(programs));
+                let mut inference = present.on_with(self.gpu, std::mem::take(programs));
                 let figures = inference.evaluate(subset.data, draws.or(Some(1)), seed)?;
                 *programs = inference.into_programs();
                 Ok(draws.and(figures.nll).unwrap_or(figures.loss))

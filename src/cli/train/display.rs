@@ -26,7 +26,7 @@ pub struct Display {
     examples: usize,
     bar: ProgressBar,
     last_epoch: Option<usize>,
-    /// When the first steps were queued, and how many examples of the whole run were done by then.
+    /// When the first steps that count towards the rate were queued, and how many examples of the whole run were done by then.
     first_steps: Option<(Instant, usize)>,
     lines: usize,
     last_line: Instant,
@@ -47,6 +47,10 @@ impl Display {
             Progress::Started(model) => self.introduce(model),
             Progress::Steps { epoch, done, examples } => self.advance(epoch, done, examples),
             Progress::Epoch { figures, seconds } => {
+                if self.lines == 0 {
+                    // Some drivers compile during the first steps, which says nothing of the later ones.
+                    self.first_steps = None;
+                }
                 self.held_back = Some(Line { figures, seconds });
                 if self.json || self.lines < FIRST_LINES || self.last_line.elapsed() >= LINE_GAP {
                     self.print_line()?;
@@ -79,11 +83,11 @@ impl Display {
             Some(last) => (in_all, last.saturating_mul(examples), format!("/{last}"), ""),
             None => (done, examples, String::new(), " in this epoch"),
         };
+        self.bar.set_prefix(format!("epoch {epoch}{of}"));
         self.bar.update(|bar| {
             bar.set_len(length as u64);
             bar.set_pos(position as u64);
         });
-        self.bar.set_prefix(format!("epoch {epoch}{of}"));
         let rate = (in_all - before) as f64 / start.elapsed().as_secs_f64();
         if let Ok(left) = Duration::try_from_secs_f64((length - position) as f64 / rate) {
             let (rate, left) = (HumanCount(rate as u64), HumanDuration(left.min(Duration::from_secs(u32::MAX.into()))));

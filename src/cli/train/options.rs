@@ -12,7 +12,7 @@ use crate::arguments::Widths;
 #[derive(clap::Args)]
 pub struct Options {
     /// Which model [default: vae]
-    #[arg(long, help_heading = "Model")]
+    #[arg(long, value_name = "KIND", help_heading = "Model")]
     model: Option<ModelKind>,
     /// The length of z [default: from the data]
     #[arg(long, value_name = "N", help_heading = "Model")]
