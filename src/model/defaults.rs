@@ -47,7 +47,7 @@ pub(super) fn architecture(
         .into_iter()
         .try_for_each(|(option, given)| require(!(pca && given), option, "does not apply to pca"))?;
 
-    let (latent, hidden, conv) = if pca { (sizes(form).0.min(form.features()), vec![], vec![]) } else { sizes(form) };
+    let (latent, hidden, conv) = if pca { (form.features().min(16), vec![], vec![]) } else { sizes(form) };
     let conv = options.conv.clone().unwrap_or(if options.hidden.is_some() { vec![] } else { conv });
     let hidden = options.hidden.clone().unwrap_or(if conv.is_empty() { hidden } else { vec![] });
     let unit_range = bernoulli || binarize || (!table && within_unit && scaling == Scaling::None);
@@ -79,7 +79,7 @@ fn sizes(form: &Form) -> (usize, Vec<usize>, Vec<usize>) {
     let features = form.features();
     let width = |least: usize| (features / 2).next_power_of_two().clamp(least, 512);
     match *form {
-        Form::Table { .. } => (features.min(16), vec![width(128); 2], vec![]),
+        Form::Table { .. } => (features.min(3 + features.isqrt()).min(64), vec![width(128); 2], vec![]),
         Form::Pictures { channels, height, width: across, .. } => {
             let dense = channels == 1 && features <= DENSE_PIXELS;
             let halvings = (0..).take_while(|halved| !dense && height.min(across) >> halved >= 8);

@@ -6,7 +6,9 @@ use crate::model::{Mark, Model};
 /// A fall in the loss counts as a gain if it passes this many nats a feature.
 const GAIN_A_FEATURE: f64 = 3e-4;
 /// Training has stalled after this many steps with no gain. Steps, as a small table's epoch is only a few.
-const PATIENCE_STEPS: u64 = 1000;
+const PICTURE_PATIENCE_STEPS: u64 = 1000;
+/// A table's steps are cheap, and its validation loss is noisier.
+const TABLE_PATIENCE_STEPS: u64 = 2000;
 /// But never before this many epochs, since one bad epoch may be chance.
 const LEAST_PATIENCE_EPOCHS: usize = 3;
 /// A few pictures overfit long before that many steps, each of which is slow.
@@ -37,8 +39,9 @@ pub(super) fn is_over(model: &Model) -> bool {
     position.last_gain.is_some_and(|gain| {
         let (steps, epochs) = (position.steps.saturating_sub(gain.step), done.saturating_sub(gain.epoch));
         let pictures = matches!(model.form(), Form::Pictures { .. });
-        let waited = (steps >= PATIENCE_STEPS && epochs >= LEAST_PATIENCE_EPOCHS)
-            || (pictures && epochs >= PICTURE_PATIENCE_EPOCHS);
+        let patience = if pictures { PICTURE_PATIENCE_STEPS } else { TABLE_PATIENCE_STEPS };
+        let waited =
+            (steps >= patience && epochs >= LEAST_PATIENCE_EPOCHS) || (pictures && epochs >= PICTURE_PATIENCE_EPOCHS);
         waited && position.examples_done == 0
     })
 }

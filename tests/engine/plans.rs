@@ -104,7 +104,6 @@ fn large_plans_waste_little_on_padding() {
 }
 
 #[test]
-#[ignore = "not met: the smallest tile of a GPU's workgroup is larger than the layers of `table`"]
 fn small_plans_waste_little_on_padding() {
     assert_little_padding(false);
 }
@@ -129,7 +128,6 @@ fn the_workloads_take_few_dispatches() {
 }
 
 #[test]
-#[ignore = "not met: near `wide`, sums are split across workgroups though their outputs fill the chip"]
 fn nearby_shapes_take_few_dispatches() {
     assert_few_dispatches(false);
 }
