@@ -24,7 +24,7 @@ pub struct Feed<'a> {
     pub(super) stride: usize,
     resident: bool,
     /// Examples that one submission may use.
-    pub(super) capacity: usize,
+    pub(crate) capacity: usize,
     buffer: Buffer,
     pub(super) steps: Buffer,
     pub(super) bind_group: BindGroup,

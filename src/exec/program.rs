@@ -14,6 +14,8 @@ pub struct Program {
     pub(super) gpu: Gpu,
     pub(super) plan: Plan,
     pub(super) heaps: Vec<Buffer>,
+    /// A copy of the parameters' heap, once one has been kept.
+    pub(super) kept: Option<Buffer>,
     pub(super) bind_group: BindGroup,
     pub(super) pipelines: Vec<Pipeline>,
     pub(super) in_flight: VecDeque<Submission>,
@@ -77,6 +79,7 @@ impl Program {
             gpu: gpu.clone(),
             plan,
             heaps,
+            kept: None,
             bind_group,
             pipelines,
             in_flight,

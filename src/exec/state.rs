@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{ExecError, Program, Result};
+use crate::gpu::Buffer;
 use crate::graph::{Parameter, Value, Weights};
 use crate::kernels::Tensor;
 
@@ -45,13 +46,25 @@ impl Program {
 
     /// The trained tensors, after all queued steps.
     pub fn weights(&self) -> Result<Weights> {
-        let trained = self.plan.graph.parameters.iter().filter(|parameter| parameter.floor.is_some());
-        self.fetch(trained.map(|parameter| (parameter, parameter.value, "")).collect())
+        self.fetch(&self.heaps, self.trained())
+    }
+
+    /// Queues a copy of the weights on the device, for [`Program::kept_weights`]. It waits for nothing.
+    pub fn keep_weights(&mut self) -> Result<()> {
+        let copy = self.kept.take().map_or_else(|| self.gpu.storage(16 * self.plan.heaps[0]), Ok)?;
+        let mut commands = self.gpu.commands();
+        commands.duplicate(&self.heaps[0], self.kept.insert(copy));
+        Ok(commands.submit().map(drop)?)
+    }
+
+    /// The trained tensors as they were last kept, if ever.
+    pub fn kept_weights(&self) -> Result<Option<Weights>> {
+        self.kept.as_ref().map(|kept| self.fetch(std::slice::from_ref(kept), self.trained())).transpose()
     }
 
     /// Adam's moments, after all queued steps.
     pub fn moments(&self) -> Result<Weights> {
-        self.fetch(self.moment_values().collect())
+        self.fetch(&self.heaps, self.moment_values().collect())
     }
 
     /// Waits for all queued steps, and returns and resets the totals. They are summed in f32, so take them
@@ -60,7 +73,7 @@ impl Program {
         let graph = &self.plan.graph;
         let mut places = vec![self.plan.status];
         places.extend(graph.reports.iter().map(|(_, total)| self.plan.place(*total)));
-        let floats = self.read(&places, true)?;
+        let floats = self.read(&self.heaps, &places, true)?;
         let mut rest = &floats[4..];
         let totals =
             graph.reports.iter().map(|(name, total)| (name.clone(), self.take_rows(*total, graph.batch, &mut rest)));
@@ -85,6 +98,11 @@ impl Program {
         features
     }
 
+    fn trained(&self) -> Vec<(&Parameter, Value, &'static str)> {
+        let trained = self.plan.graph.parameters.iter().filter(|parameter| parameter.floor.is_some());
+        trained.map(|parameter| (parameter, parameter.value, "")).collect()
+    }
+
     fn moment_values(&self) -> impl Iterator<Item = (&Parameter, Value, &'static str)> {
         self.plan.graph.parameters.iter().flat_map(|parameter| {
             let moments = parameter.moments.into_iter().flatten().zip(MOMENT_PREFIXES);
@@ -100,9 +118,9 @@ impl Program {
         Ok(self.gpu.write(&self.heaps[place.heap], place.bytes().start, bytemuck::cast_slice(&matrix))?)
     }
 
-    fn fetch(&self, wanted: Vec<(&Parameter, Value, &str)>) -> Result<Weights> {
+    fn fetch(&self, heaps: &[Buffer], wanted: Vec<(&Parameter, Value, &str)>) -> Result<Weights> {
         let places: Vec<_> = wanted.iter().map(|(_, value, _)| self.plan.place(*value)).collect();
-        let (floats, mut start, mut weights) = (self.read(&places, false)?, 0, Weights::new());
+        let (floats, mut start, mut weights) = (self.read(heaps, &places, false)?, 0, Weights::new());
         for ((parameter, _, prefix), place) in wanted.into_iter().zip(places) {
             parameter.unpack(&floats[start..], prefix, &mut weights);
             start += place.bytes().len() / 4;
@@ -111,18 +129,18 @@ impl Program {
     }
 
     /// These tensors' floats, one after another.
-    fn read(&self, places: &[Tensor], then_clear: bool) -> Result<Vec<f32>> {
+    fn read(&self, heaps: &[Buffer], places: &[Tensor], then_clear: bool) -> Result<Vec<f32>> {
         let size = |places: &[Tensor]| places.iter().map(|place| place.bytes().len()).sum::<usize>();
         // One tensor always fits a buffer, but several may not.
         if places.len() > 1 && size(places) > self.gpu.profile().binding_bytes {
             let (first, second) = places.split_at(places.len() / 2);
-            return Ok([self.read(first, then_clear)?, self.read(second, then_clear)?].concat());
+            return Ok([self.read(heaps, first, then_clear)?, self.read(heaps, second, then_clear)?].concat());
         }
         let (mut commands, mut download) = (self.gpu.commands(), self.gpu.download(size(places))?);
         for place in places {
-            commands.copy(&self.heaps[place.heap], place.bytes(), &mut download);
+            commands.copy(&heaps[place.heap], place.bytes(), &mut download);
             if then_clear {
-                commands.clear(&self.heaps[place.heap], place.bytes());
+                commands.clear(&heaps[place.heap], place.bytes());
             }
         }
         Ok(self.gpu.read(download, &commands.submit()?)?)

@@ -77,6 +77,9 @@ fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
             .any(|it| [it.m_size, it.n_size, it.k_size] == [side; 3] && (it.ab_type, it.cr_type) == (F16, F32))
     };
     let side = [16, 8].into_iter().find(multiplies).filter(|_| adapter.features().contains(MATRIX_FEATURES));
+    // wgpu gives every Metal device the bound of AMD's; Apple's own GPUs always have 32.
+    let apple = info.backend == wgpu::Backend::Metal && info.name.starts_with("Apple");
+    let subgroup = if apple { 32 } else { info.subgroup_max_size as usize };
     AdapterInfo {
         kind: match info.device_type {
             wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
@@ -85,7 +88,7 @@ fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
         },
         backend: info.backend.to_string(),
         driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
-        matrix_units: side.map(|side| MatrixUnits { side: side as usize, subgroup: info.subgroup_max_size as usize }),
+        matrix_units: side.map(|side| MatrixUnits { side: side as usize, subgroup }),
         name: info.name,
     }
 }

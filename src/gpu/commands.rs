@@ -97,6 +97,11 @@ impl Commands<'_> {
         download.filled += bytes.len();
     }
 
+    /// Copies a whole buffer over another of its size.
+    pub(crate) fn duplicate(&mut self, source: &Buffer, copy: &Buffer) {
+        self.outside_pass().copy_buffer_to_buffer(source, 0, copy, 0, None);
+    }
+
     pub(crate) fn clear(&mut self, buffer: &Buffer, bytes: Range<usize>) {
         self.outside_pass().clear_buffer(buffer, bytes.start as u64, Some(bytes.len() as u64));
     }

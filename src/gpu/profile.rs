@@ -41,7 +41,7 @@ impl Profile {
         let matrices = |side, subgroup| Some(MatrixUnits { side, subgroup });
         let (kind, workgroup_kib, binding_mib, matrix_units) = match name {
             "nvidia" => (DeviceKind::Discrete, 48, 2047, matrices(16, 32)),
-            "apple" => (DeviceKind::Integrated, 32, 2047, matrices(8, 64)),
+            "apple" => (DeviceKind::Integrated, 32, 2047, matrices(8, 32)),
             "webgpu" => (DeviceKind::Integrated, 16, 128, None),
             "software" => (DeviceKind::Software, 32, 128, matrices(8, 8)),
             _ => return None,

@@ -1,5 +1,6 @@
 //! The ways to cut a product among workgroups and threads.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -154,15 +155,11 @@ impl Tile {
             (MainLoop::Registers, false) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4]),
             (MainLoop::Staged, _) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4, 8]),
         };
-        let powers = |most: usize| (0..=most.ilog2()).map(|power| 1 << power);
         // Only register tiles can leave threads idle, and only a small product has none to give them.
         let may_idle = main_loop == MainLoop::Registers && !software && product.flops() < SMALL_FLOPS;
-        let teams = powers(members).filter(|&size| size == members || may_idle).flat_map(|size| {
-            powers(size)
-                .flat_map(move |down| powers(size / down).map(move |across| [down, across, size / down / across]))
-        });
+        let teams = teams(members, may_idle.then(|| product.sizes()));
         let mut tiles = Vec::new();
-        for team in teams.filter(|team| team[2] <= 64) {
+        for team in teams.into_iter().filter(|team| team[2] <= 64) {
             for (&blocks, &unroll) in shapes.iter().flat_map(|shape| unrolls.iter().map(move |it| (shape, it))) {
                 let whole = Self { main_loop, side, blocks, team, unroll, splits: 1 };
                 if whole.memory(product).bytes() <= profile.workgroup_bytes {
@@ -188,6 +185,22 @@ impl Tile {
         counts.dedup();
         counts.into_iter()
     }
+}
+
+/// The ways to arrange all `members`. Given a product's sizes, also fewer, in counts that divide it with little left over.
+fn teams(members: usize, fitted_to: Option<[usize; 3]>) -> Vec<[usize; 3]> {
+    let [downs, acrosses, depths]: [BTreeSet<usize>; 3] = std::array::from_fn(|axis| {
+        let fitting = fitted_to.into_iter().flat_map(|sizes| (1..=4).map(move |parts| sizes[axis].div_ceil(4 * parts)));
+        (0..=members.ilog2()).map(|power| 1 << power).chain(fitting).collect()
+    });
+    let mut teams = Vec::new();
+    for (&down, &across) in downs.iter().flat_map(|down| acrosses.iter().map(move |across| (down, across))) {
+        let fits = |&&deep: &&usize| {
+            down * across * deep == members || (fitted_to.is_some() && down * across * deep < members)
+        };
+        teams.extend(depths.iter().filter(fits).map(|&deep| [down, across, deep]));
+    }
+    teams
 }
 
 impl fmt::Display for Tile {

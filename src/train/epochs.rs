@@ -37,8 +37,11 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
         stepper.program.update(&latest_weights(&model))?;
         stepper.program.load_moments(&model.weights)?;
     }
-    let validator =
-        split.validation.as_ref().map(|subset| Validator::new(training.gpu, &model, &stepper, subset)).transpose()?;
+    let validator = split
+        .validation
+        .as_ref()
+        .map(|subset| Validator::new(training.gpu, &model, &stepper, subset, std::ptr::eq(subset.data, *data)))
+        .transpose()?;
     let next_save = Instant::now() + 10 * LEAST_SAVE_GAP;
     let mut run = Run { training, split, model, stepper, validator, scoring: Programs::default(), next_save };
 
@@ -89,8 +92,12 @@ impl Run<'_> {
         if let Some(step) = totals.failed_step {
             return Err(self.diverged(self.model.card.position.steps + step as u64));
         }
+        let sums = self.stepper.sums(&totals, done - self.model.card.position.examples_done);
+        // Fast math may have dropped the device's own test.
+        if !sums.iter().all(|sum| sum.is_finite()) {
+            return Err(self.diverged(self.stepper.steps));
+        }
         let position = &mut self.model.card.position;
-        let sums = self.stepper.sums(&totals, done - position.examples_done);
         position.sums = std::array::from_fn(|figure| position.sums[figure] + sums[figure]);
         (position.examples_done, position.steps) = (done, self.stepper.steps);
         Ok(())
@@ -106,14 +113,13 @@ impl Run<'_> {
         let figures = Epoch { epoch: self.model.history().len() + 1, loss, reconstruction, kl, validation_loss };
         self.model.card.history.push(figures);
         if stopping::judge(&mut self.model) {
-            let best = self.finite(self.stepper.program.weights()?)?;
-            self.model.weights.extend(best);
+            self.stepper.program.keep_weights()?;
         }
         Ok(figures)
     }
 
     fn validate(&mut self) -> Result<Option<f64>> {
-        match self.validator.as_mut().map(|validator| validator.loss(&self.model, &self.stepper)).transpose()? {
+        match self.validator.as_mut().map(|validator| validator.loss(&self.model, &mut self.stepper)).transpose()? {
             Some(loss) if !loss.is_finite() => Err(self.diverged(self.stepper.steps)),
             loss => Ok(loss),
         }
@@ -132,6 +138,8 @@ impl Run<'_> {
     fn checkpoint(&mut self) -> Result<()> {
         let (latest, moments) = (self.stepper.program.weights()?, self.stepper.program.moments()?);
         let (latest, moments) = (self.finite(latest)?, self.finite(moments)?);
+        let best = self.finite(self.stepper.program.kept_weights()?.unwrap_or_default())?;
+        self.model.weights.extend(best);
         let prefix = if self.model.card.position.best.is_some() { LATEST } else { "" };
         self.model
             .weights
