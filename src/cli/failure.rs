@@ -33,6 +33,13 @@ pub enum Failure {
     Signals(io::Error),
 }
 
+impl Failure {
+    /// Whether the reader of the results has left, as `head` does.
+    pub fn is_closed_stdout(&self) -> bool {
+        matches!(self, Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
 impl From<DataError> for Failure {
     fn from(error: DataError) -> Self {
         Self::Library(error.into())
@@ -57,7 +64,7 @@ pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(failure) if failure.is_closed_stdout() => ExitCode::SUCCESS,
         Err(Failure::Library(elbo::Error::Cancelled)) => interrupt::STATUS.into(),
         Err(failure) => {
             console::tell(format!("error: {failure}"));

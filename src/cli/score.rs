@@ -1,39 +1,29 @@
 //! `elbo score`.
 
-use std::path::PathBuf;
-
-use elbo::Model;
 use elbo::data::{Form, write_scores};
 use serde_json::json;
 
-use crate::arguments::{Columns, Global};
+use crate::arguments::Global;
 use crate::failure::Result;
-use crate::{console, interrupt, output};
+use crate::{console, interrupt, output, transform};
 
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(mut_arg("output", |it| it.help("Where to write: .csv, or .npy for the scores alone")), after_help = "\
 A CSV file gets the columns that are not features, then `score` (higher is stranger), `anomaly` (1 above a threshold \
 that about one training example in a hundred passes) and, for a table, `worst_column`.
 
 Example:
   elbo score model.safetensors today.csv -o scores.csv")]
+#[group(skip)]
 pub struct Arguments {
-    /// A trained model
-    model: PathBuf,
-    /// The examples to score
-    data: PathBuf,
-    /// Where to write: .csv, or .npy for the scores alone
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
     #[command(flatten)]
-    columns: Columns,
+    inner: transform::Arguments,
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
-    let Arguments { model, data, output, columns } = arguments;
+    let transform::Arguments { data, output, columns, .. } = &arguments.inner;
     output::ending(output, ".csv or .npy")?;
-    output::check(output, [Some(&**model), Some(&**data), columns.file()])?;
-    let model = Model::load(model)?;
+    let model = arguments.inner.check_output_and_load()?;
     let (gpu, data) = global.gpu_while(|| columns.read(data, model.expected()))?;
     let scores = model.on(&gpu).score(&data)?;
     let worst = match model.form() {

@@ -12,14 +12,14 @@ use crate::output::{self, Output};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A trained model
-    model: PathBuf,
+    pub model: PathBuf,
     /// Examples like those it was trained on; columns are matched by name
-    data: PathBuf,
+    pub data: PathBuf,
     /// Where to write: .npy or .csv; for pictures also .png (a grid) or DIR/ (a picture each)
     #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
+    pub output: PathBuf,
     #[command(flatten)]
-    columns: Columns,
+    pub columns: Columns,
 }
 
 #[derive(clap::Args)]
@@ -44,10 +44,14 @@ pub fn reconstruct(arguments: &Arguments, global: &Global) -> Result {
 }
 
 impl Arguments {
+    pub fn check_output_and_load(&self) -> Result<Model> {
+        output::check(&self.output, [Some(&*self.model), Some(&*self.data), self.columns.file()])?;
+        Ok(Model::load(&self.model)?)
+    }
+
     /// `forms` gives what the input must be and what the output is.
     fn run(&self, global: &Global, forms: fn(&Model) -> (Expected, Form), request: fn(&Dataset) -> Request) -> Result {
-        output::check(&self.output, [Some(&*self.model), Some(&*self.data), self.columns.file()])?;
-        let model = Model::load(&self.model)?;
+        let model = self.check_output_and_load()?;
         let (expected, form) = forms(&model);
         let output = Output::new(&self.output, &model, form)?;
         let (gpu, data) = global.gpu_while(|| self.columns.read(&self.data, expected))?;

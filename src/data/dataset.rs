@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::conventions::White;
 use super::origin::Offsets;
-use super::{Axes, DataError, Form, ImageShape, Labels, Result, TextColumn, limits};
+use super::{Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, TextColumn, limits};
 
 /// Every example's features, one example after another with no padding. Pictures are flattened channels first.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +38,7 @@ pub struct Dataset {
     pub(super) form: Form,
     pub(super) values: Values,
     pub(super) origin: Vec<f64>,
+    pub(super) conventions: Conventions,
     pub(super) labels: Option<Labels>,
     pub(super) carried: Vec<TextColumn>,
     pub(super) notices: Vec<String>,
@@ -98,6 +100,11 @@ impl Dataset {
         &self.origin
     }
 
+    /// How to read other files so that they match this data.
+    pub fn expected(&self) -> Expected {
+        Expected { form: self.form.clone(), origin: self.origin.clone(), conventions: self.conventions.clone() }
+    }
+
     /// The classes, if the data or the options gave any.
     pub fn labels(&self) -> Option<&Labels> {
         self.labels.as_ref()
@@ -140,6 +147,7 @@ impl Dataset {
                 Values::Floats(floats) => Values::Floats(gather(floats, features, indices)),
             },
             origin: self.origin.clone(),
+            conventions: self.conventions.clone(),
             labels: self.labels.as_ref().map(|labels| Labels {
                 classes: labels.classes.clone(),
                 of_example: gather(&labels.of_example, 1, indices),
@@ -178,7 +186,13 @@ impl Dataset {
     /// Values with an origin of zero, and nothing else.
     pub(super) fn new(form: Form, values: Values) -> Self {
         let origin = vec![0.0; form.features()];
-        Self { form, values, origin, labels: None, carried: Vec::new(), notices: Vec::new() }
+        let white = matches!(form, Form::Pictures { .. }).then(|| match &values {
+            Values::Bytes(_) => White::EightBit,
+            Values::Floats(floats) if floats.iter().all(|pixel| (0.0..=1.0).contains(pixel)) => White::One,
+            Values::Floats(_) => White::Unscaled,
+        });
+        let conventions = Conventions { white, ..Conventions::default() };
+        Self { form, values, origin, conventions, labels: None, carried: Vec::new(), notices: Vec::new() }
     }
 
     pub(super) fn from_offsets(form: Form, offsets: Offsets) -> Self {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// What the names of pixels start with in CSV output.
+pub(super) const PIXEL_PREFIX: &str = "pixel";
+
 /// What one example is: a row of a table, or a picture.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

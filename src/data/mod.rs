@@ -2,6 +2,7 @@
 //!
 //! `docs/data.md` lists the formats, the rules and the limits.
 
+mod conventions;
 mod dataset;
 mod error;
 mod files;
@@ -15,6 +16,7 @@ mod statistics;
 mod text_column;
 mod write;
 
+pub use conventions::Conventions;
 pub use dataset::{Dataset, Values};
 pub use error::DataError;
 pub use files::{check_output, write_atomically};

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{DataError, Form, Result, limits};
+use super::{Conventions, DataError, Form, Result, limits};
 
 /// Options for [`Dataset::read`](super::Dataset::read).
 #[derive(Clone, Debug, Default)]
@@ -17,13 +17,31 @@ pub struct ReadOptions {
     pub expect: Option<Expected>,
 }
 
-/// The form and origin of a model's training data, which later data is made to match.
+impl ReadOptions {
+    pub(super) fn conventions(&self) -> Option<&Conventions> {
+        self.expect.as_ref().map(|expected| &expected.conventions)
+    }
+}
+
+/// The form, origin and conventions of a model's training data, which later data is made to match.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expected {
     /// Columns are matched to it by name, and pictures are resized to it.
     pub form: Form,
     /// A table's values are stored relative to it, so that a row's bits depend on that row alone. Pictures ignore it.
     pub origin: Vec<f64>,
+    /// They settle what a later file leaves open.
+    pub conventions: Conventions,
+}
+
+impl Expected {
+    /// The names that the user gave the training file's columns of features.
+    pub(super) fn given_names(&self) -> Option<&[String]> {
+        match &self.form {
+            Form::Table { columns, named } => named.then_some(columns.as_slice()),
+            Form::Pictures { .. } => Some(self.conventions.folded_columns.as_slice()).filter(|names| !names.is_empty()),
+        }
+    }
 }
 
 /// A picture's size, parsed from `HxW` or `HxWxC`.

@@ -3,7 +3,7 @@
 use super::Inference;
 use super::passes::{Pass, all_of};
 use crate::data::{Dataset, Form};
-use crate::model::{LOG_VARIANCE, Model, ModelKind, Prior, Result};
+use crate::model::{LOG_VARIANCE, Model, ModelKind, Prior, Projection, Result};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -39,6 +39,22 @@ impl Inference<'_> {
 
     pub(crate) fn mean_score(&mut self, data: &Dataset, examples: &[u32]) -> Result<f64> {
         Ok(self.score_some(data, examples)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
+    }
+
+    /// The mean projection of these examples on a `pca` model's components.
+    pub(crate) fn mean_projection(&mut self, data: &Dataset, examples: &[u32]) -> Result<Projection> {
+        let (model, count) = (self.model, examples.len() as f64);
+        let squared_codes = vec![0.0; model.architecture().latent];
+        let mut mean = Projection { squared_codes, squared_error: 0.0, spare_cells: 0.0 };
+        self.pass_over_some(data, examples, Pass::Reconstruct, 1, 0, |examples, outputs| {
+            for it in model.projections(data, examples, &outputs) {
+                mean.squared_codes.iter_mut().zip(it.squared_codes).for_each(|(mean, square)| *mean += square / count);
+                mean.squared_error += it.squared_error / count;
+                mean.spare_cells += it.spare_cells / count;
+            }
+            Ok(())
+        })?;
+        Ok(mean)
     }
 
     /// How many examples a threshold should be estimated from.
@@ -77,7 +93,7 @@ impl Inference<'_> {
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
             for (&example, decoded) in examples.iter().zip(outputs[1].chunks(columns)) {
                 let misfits =
-                    model.units.errors(data, example, decoded).map(|(at, error)| (at, error * error * precisions[at]));
+                    model.units.misfits(data, example, decoded).map(|(at, error)| (at, error * error * precisions[at]));
                 worst.push(misfits.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column as u32));
             }
             Ok(())
@@ -104,13 +120,18 @@ impl Model {
     /// PCA's -log p(x) of a batch, from the outputs of [`Pass::Reconstruct`].
     pub(super) fn principal_nlls(&self, data: &Dataset, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<f64> {
         let components = self.principal_components();
+        self.projections(data, examples, outputs).map(|projection| components.nll(&projection)).collect()
+    }
+
+    fn projections(&self, data: &Dataset, examples: &[u32], outputs: &[Vec<f32>]) -> impl Iterator<Item = Projection> {
         let rows = outputs[0].chunks(self.architecture().latent).zip(outputs[1].chunks(self.form().features()));
-        let nll = |(&example, (codes, decoded)): (&u32, (&[f32], &[f32]))| {
-            let errors = self.units.errors(data, example, decoded);
-            let (present, squares) = errors.fold((0, 0.0), |(count, sum), (_, error)| (count + 1, sum + error * error));
-            components.nll(codes.iter().map(|&code| f64::from(code).powi(2)), squares, present)
-        };
-        examples.iter().zip(rows).map(nll).collect()
+        examples.iter().zip(rows).map(move |(&example, (codes, decoded))| {
+            let misfits = self.units.misfits(data, example, decoded);
+            let (present, squared_error) =
+                misfits.fold((0_usize, 0.0), |(count, sum), (_, it)| (count + 1, sum + it * it));
+            let squared_codes = codes.iter().map(|&code| f64::from(code).powi(2)).collect();
+            Projection { squared_codes, squared_error, spare_cells: present.saturating_sub(codes.len()) as f64 }
+        })
     }
 
     fn scoring_pass(&self) -> Pass {

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::units::{Range, Units};
 use super::{Card, Error, Model, ModelKind, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Result};
+use crate::data::limits::MAX_FEATURES;
 use crate::data::{Form, write_atomically};
-use crate::graph::{Array, MAX_FEATURES, Weights};
+use crate::graph::{Array, Weights};
 
 const FORMAT: u64 = 1;
 /// More than any run takes, and far from overflow.
@@ -126,7 +127,10 @@ impl Model {
         let ensure = |holds: bool, problem: &str| holds.then_some(()).ok_or_else(|| problem.to_owned());
         let (features, pca) = (form.features(), architecture.model == ModelKind::Pca);
         let few_channels = !matches!(form, Form::Pictures { channels: 5.., .. });
-        ensure((1..=MAX_FEATURES).contains(&features) && few_channels, "its examples have an impossible size")?;
+        ensure(
+            (1..=MAX_FEATURES).contains(&(features as u64)) && few_channels,
+            "its examples have an impossible size",
+        )?;
         architecture.check(form).map_err(|error| error.to_string())?;
         recipe.options().check().map_err(|error| error.to_string())?;
         ensure((1e-30..=1e30).contains(&architecture.variance_floor), "its variance floor is impossible")?;

@@ -17,9 +17,10 @@ pub(crate) use network::{
 };
 pub(crate) use options::check_count;
 pub use options::{Architecture, Likelihood, ModelKind, Recipe, Scaling, TrainOptions, Variance};
+pub(crate) use principal::Projection;
 pub(crate) use units::Units;
 
-use crate::data::{Dataset, Expected, Form, Labels, Values};
+use crate::data::{Conventions, Dataset, Expected, Form, Labels, Values};
 use crate::exec::{Feed, Program};
 use crate::graph::{Array, Weights};
 
@@ -42,6 +43,7 @@ pub(crate) struct Card {
     pub architecture: Architecture,
     pub recipe: Recipe,
     pub form: Form,
+    pub conventions: Conventions,
     pub classes: Vec<String>,
     pub class_counts: Vec<usize>,
     pub threshold: Option<f32>,
@@ -95,7 +97,7 @@ impl Model {
     pub(crate) fn untrained(data: &Dataset, options: &TrainOptions) -> Result<Self> {
         options.check()?;
         require_examples("training", 1, data.len())?;
-        let (form, statistics) = (data.form().clone(), data.statistics());
+        let (Expected { form, conventions, .. }, statistics) = (data.expected(), data.statistics());
         let architecture = defaults::architecture(options, &form, &statistics)?;
         let recipe = defaults::recipe(options, architecture.model, &form, data.len())?;
         let conditional = architecture.model == ModelKind::Cvae;
@@ -108,8 +110,17 @@ impl Model {
 
         let units = Units::fit(&architecture, &form, &statistics);
         let position = Position::default();
-        let card =
-            Card { architecture, recipe, form, classes, class_counts, threshold: None, history: vec![], position };
+        let card = Card {
+            architecture,
+            recipe,
+            form,
+            conventions,
+            classes,
+            class_counts,
+            threshold: None,
+            history: vec![],
+            position,
+        };
         let model = Self { card, units, weights: Weights::new() };
         model.check_data(data)?;
         Ok(model)
@@ -181,18 +192,19 @@ impl Model {
     pub fn expected(&self) -> Expected {
         // A column's mean is a good origin, but one near zero is best left there, so that 0 and 1 stay exact.
         let origin = |it: &units::Range| if it.mean.powi(2) > 16.0 * it.variance { it.mean } else { 0.0 };
-        Expected { form: self.card.form.clone(), origin: self.units.ranges.iter().map(origin).collect() }
+        Expected { origin: self.units.ranges.iter().map(origin).collect(), ..self.expected_to_resume() }
     }
 
     /// How to read its training data again, to the bit, with no need to repeat what was ignored or resized.
     pub fn expected_to_resume(&self) -> Expected {
-        Expected { form: self.card.form.clone(), origin: self.card.position.origin.clone() }
+        let Card { form, conventions, position, .. } = &self.card;
+        Expected { form: form.clone(), origin: position.origin.clone(), conventions: conventions.clone() }
     }
 
     /// How to read files of codes.
     pub fn expected_codes(&self) -> Expected {
         let latent = self.card.architecture.latent;
-        Expected { form: Form::numbered("z", latent), origin: vec![0.0; latent] }
+        Expected { form: Form::numbered("z", latent), origin: vec![0.0; latent], conventions: Conventions::default() }
     }
 
     /// Advice, if training ended with a posterior that ignores its example.

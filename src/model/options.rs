@@ -182,6 +182,20 @@ impl TrainOptions {
         )
     }
 
+    /// The given options that have no effect on PCA, as the command line names them.
+    pub fn ignored_by_pca(&self) -> Vec<&'static str> {
+        let options = [
+            ("--activation", self.activation.is_some()),
+            ("--epochs", self.epochs.is_some()),
+            ("--batch-size", self.batch_size.is_some()),
+            ("--lr", self.lr.is_some()),
+            ("--final-lr", self.final_lr.is_some()),
+            ("--adam-epsilon", self.adam_epsilon.is_some()),
+            ("--precision", self.precision.is_some()),
+        ];
+        options.into_iter().filter_map(|(option, given)| given.then_some(option)).collect()
+    }
+
     /// Checks that they go together, as they must where no saved model fills in the rest.
     pub fn check_for_new_model(&self) -> Result<()> {
         super::defaults::recipe(self, self.model.unwrap_or_default(), &Form::numbered("x", 1), 1).map(drop)

@@ -2,7 +2,20 @@
 
 use std::f64::consts::TAU;
 
-use super::{Model, PCA_NOISE, PCA_VARIANCES};
+use super::{Model, ModelKind, PCA_NOISE, PCA_VARIANCES, Scaling};
+use crate::data::Form;
+
+/// Beyond this ratio of two columns' deviations, the rounding of the wider one nears the whole of the narrower.
+const WIDEST_SPAN: f64 = 1e5;
+
+/// How an example lies to the components. The figures are linear in it, so a mean over examples gives their means.
+pub(crate) struct Projection {
+    pub squared_codes: Vec<f64>,
+    /// The squared distance of the present cells from their reconstruction.
+    pub squared_error: f64,
+    /// The present cells beyond the number of components.
+    pub spare_cells: f64,
+}
 
 pub(crate) struct PrincipalComponents {
     /// The data's variance along each component, never below the noise's.
@@ -12,6 +25,23 @@ pub(crate) struct PrincipalComponents {
 }
 
 impl Model {
+    /// Advice, if this is a PCA of unscaled columns whose variances span too much for f32.
+    pub fn imbalance(&self) -> Option<String> {
+        let unscaled = (self.architecture().model, self.architecture().scaling) == (ModelKind::Pca, Scaling::None);
+        let (Form::Table { columns, .. }, true) = (self.form(), unscaled) else { return None };
+        let deviations = self.units.ranges.iter().map(|range| range.variance.sqrt());
+        let varying = deviations.zip(columns).filter(|&(deviation, _)| deviation > 0.0);
+        let (least, narrowest) = varying.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (most, widest) = varying.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (most > WIDEST_SPAN * least).then(|| {
+            format!(
+                "column `{widest}` varies {:.0e} times as much as `{narrowest}`, so it takes a component for itself \
+                 and the others lose precision; try --scaling standard, or --ignore it",
+                most / least
+            )
+        })
+    }
+
     /// Only for a `pca` model.
     pub(crate) fn principal_components(&self) -> PrincipalComponents {
         let noise = f64::from(self.weights[PCA_NOISE].values[0]);
@@ -21,12 +51,14 @@ impl Model {
 }
 
 impl PrincipalComponents {
-    /// -log p(x), from x's codes and the squared distance of its `present` cells from their reconstruction.
-    pub fn nll(&self, squared_codes: impl Iterator<Item = f64>, squared_error: f64, present: usize) -> f64 {
-        let along: f64 = squared_codes.zip(&self.variances).map(|(square, it)| square / it + (TAU * it).ln()).sum();
+    /// -log p(x).
+    pub fn nll(&self, projection: &Projection) -> f64 {
+        let Projection { squared_codes, squared_error, spare_cells } = projection;
+        let along: f64 =
+            squared_codes.iter().zip(&self.variances).map(|(square, it)| square / it + (TAU * it).ln()).sum();
         // With as many components as features nothing is left over, and the error is only rounding.
         let error = if self.variances.len() == self.features { 0.0 } else { squared_error / self.noise };
-        0.5 * (along + error + present.saturating_sub(self.variances.len()) as f64 * (TAU * self.noise).ln())
+        0.5 * (along + error + spare_cells * (TAU * self.noise).ln())
     }
 
     /// Each latent's KL from the exact posterior to N(0, 1).
@@ -40,13 +72,5 @@ impl PrincipalComponents {
     /// The deviation of each code before the noise is added.
     pub fn deviations(&self) -> impl Iterator<Item = f64> {
         self.variances.iter().map(|variance| (variance - self.noise).sqrt())
-    }
-
-    /// The mean -log p(x) and KL of the `count` training examples, whose features' variances add up to `total`.
-    pub fn expected_figures(&self, total: f64, count: usize) -> [f64; 2] {
-        let biased = (count - 1) as f64 / count as f64;
-        let squares = || self.variances.iter().map(|variance| biased * variance);
-        let error = (biased * total - squares().sum::<f64>()).max(0.0);
-        [self.nll(squares(), error, self.features), self.kl(squares()).sum()]
     }
 }

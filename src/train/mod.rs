@@ -97,6 +97,7 @@ impl<'a> Training<'a> {
     }
 
     /// Goes on from where this model's run stopped, to the very weights that an unbroken run would reach.
+    /// If nothing is left to train, the model stays as it is and the callback is never called.
     pub fn resume(self, model: Model) -> Self {
         Self { resumed: Some(model), ..self }
     }
@@ -111,7 +112,10 @@ impl<'a> Training<'a> {
         let hash = if kind == Some(ModelKind::Cvae) { Dataset::fingerprint } else { Dataset::unlabelled_fingerprint };
         let fingerprints = [Some(self.data), self.validation].map(|data| Some(format!("{:016x}", hash(data?))));
         let mut model = match self.resumed.take() {
-            Some(model) => resume::go_on(model, self.data, &fingerprints, &self.options)?,
+            Some(model) => match resume::go_on(model, self.data, &fingerprints, &self.options)? {
+                ControlFlow::Continue(model) => model,
+                ControlFlow::Break(finished) => return self.leave_as_it_is(finished),
+            },
             None => Model::untrained(self.data, &self.options)?,
         };
         let position = &mut model.card.position;
@@ -124,5 +128,11 @@ impl<'a> Training<'a> {
             ModelKind::Pca => pca::fit(&self, model, &split, &mut progress),
             _ => epochs::fit(&self, model, &split, &mut progress),
         }
+    }
+
+    fn leave_as_it_is(&self, model: Model) -> Result<Outcome> {
+        let elsewhere = self.path.iter().find(|path| !Model::load(path).is_ok_and(|saved| saved == model));
+        elsewhere.map(|path| model.save(path)).transpose()?;
+        Ok(Outcome { model, interrupted: false })
     }
 }

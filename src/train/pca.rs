@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, s};
 
 use super::krylov::{block_width, top_eigenpairs};
 use super::split::{Split, Subset};
@@ -10,12 +10,15 @@ use super::{Callback, Outcome, Progress, Training};
 use crate::exec::{Feed, Program, Step};
 use crate::graph::{Array, Layout, Weights};
 use crate::model::{
-    Epoch, Model, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Result, holds_bytes, require, require_examples,
+    Epoch, Model, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Projection, Result, holds_bytes, require,
+    require_examples,
 };
 use crate::plan::{PlanOptions, plan};
 
 /// Up to this many features, one pass for the whole covariance beats several passes with a thin block.
 const WHOLE_COVARIANCE: usize = 1024;
+/// Iteration stops at a share of the largest eigenvalue, so it loses those that are this many times smaller.
+const ITERATION_SPAN: f64 = 1e4;
 /// The floor of the noise variance, as a share of a typical feature's variance.
 const NOISE_FLOOR: f64 = 1e-6;
 /// Steps whose products the device adds up in f32 before the host takes them over in f64.
@@ -35,9 +38,6 @@ struct Passes<'a> {
 
 pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
     let (start, count, latent) = (Instant::now(), split.training.examples.len(), model.architecture().latent);
-    if !model.weights.is_empty() {
-        return Ok(Outcome { model, interrupted: false });
-    }
     require_examples("pca", 2, count)?;
     let latent = if training.options.latent.is_none() { latent.min(count) } else { latent };
     require(latent <= count, "latent", format!("must be at most the {count} training examples, for pca"))?;
@@ -48,22 +48,23 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
     let mut passes = Passes::new(training, &model, &split.training, block)?;
     // It takes seconds, and has no state to resume from, so it is not interrupted.
     _ = progress(Progress::Started(&model));
-    let (values, vectors) = if block.is_some() {
-        top_eigenpairs(features, latent, seed, |block| passes.covariance_times(Some(block)))?
-    } else {
-        let covariance = passes.covariance_times(None)?;
-        let pairs = top_eigenpairs(features, latent, seed, |block| Ok(block.dot(&covariance)))?;
-        // The noise is a small difference of large sums, so both must come from the same matrix.
-        passes.variances = covariance.diag().to_owned();
-        pairs
+    let vectors = match block {
+        Some(_) => top_eigenpairs(features, latent, seed, |block| passes.covariance_times(Some(block)))?.1,
+        None => top_eigenvectors(&passes.covariance_times(None)?, latent, seed)?,
     };
-    store(&mut model, &passes, &values, &vectors);
+    store_components(&mut model, &passes, &vectors);
 
+    // The variances are measured, since the total less the eigenvalues cancels where one column dwarfs the rest.
     let mut inference = model.on(training.gpu);
+    let mean = inference.mean_projection(split.training.data, &split.training.examples)?;
+    let programs = inference.into_programs();
+    store_variances(&mut model, &passes, &mean);
+
+    let mut inference = model.on_with(training.gpu, programs);
     let threshold = split.threshold(&mut inference)?;
     let validation = split.validation.as_ref().map(|it| inference.mean_score(it.data, &it.examples)).transpose()?;
-    let [loss, kl] = model.principal_components().expected_figures(passes.variances.sum(), count);
-    let loss = loss + split.training.log_scale;
+    let density = model.principal_components();
+    let (loss, kl) = (density.nll(&mean) + split.training.log_scale, density.kl(mean.squared_codes.into_iter()).sum());
     let figures = Epoch { epoch: 1, loss, reconstruction: loss - kl, kl, validation_loss: validation };
     (model.card.threshold, model.card.history) = (Some(threshold), vec![figures]);
     training.path.iter().try_for_each(|path| model.save(path))?;
@@ -71,26 +72,44 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
     Ok(Outcome { model, interrupted: false })
 }
 
-/// Gives the model these eigenpairs, with scikit-learn's signs and noise variance.
-fn store(model: &mut Model, passes: &Passes, values: &Array1<f64>, vectors: &Array2<f64>) {
-    let mut varying: Vec<f64> = passes.variances.iter().copied().filter(|&variance| variance > 0.0).collect();
-    varying.sort_by(f64::total_cmp);
-    let floor = (NOISE_FLOOR * varying.get(varying.len() / 2).unwrap_or(&1.0)).max(1e-30);
-    let others = passes.features.min(passes.examples.len()) - values.len();
-    let noise = if others == 0 { floor } else { ((passes.variances.sum() - values.sum()) / others as f64).max(floor) };
+/// The solver keeps the precision of small variances only if the large ones come first.
+fn top_eigenvectors(covariance: &Array2<f64>, wanted: usize, seed: u64) -> Result<Array2<f64>> {
+    let (features, variances) = (covariance.nrows(), covariance.diag());
+    let mut order = Vec::from_iter(0..features);
+    order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+    let sorted = covariance.select(Axis(0), &order).select(Axis(1), &order);
+    let solved = if variances[order[0]] > ITERATION_SPAN * variances[order[wanted - 1]] { features } else { wanted };
+    let (_, vectors) = top_eigenpairs(features, solved, seed, |block| Ok(block.dot(&sorted)))?;
+    let mut places = Vec::from_iter(0..features);
+    places.sort_by_key(|&place| order[place]);
+    Ok(vectors.slice(s![..wanted, ..]).select(Axis(1), &places))
+}
 
+/// Gives the model these eigenvectors, with scikit-learn's signs, and the mean that they are about.
+fn store_components(model: &mut Model, passes: &Passes, vectors: &Array2<f64>) {
     let components = vectors.rows().into_iter().flat_map(|vector| {
         let largest = vector.iter().fold(0.0, |largest: f64, &x| if x.abs() > largest.abs() { x } else { largest });
         vector.into_iter().map(move |x| (x * largest.signum()) as f32)
     });
-    model.weights = Weights::from([
-        (PCA_COMPONENTS.into(), Array { shape: vectors.shape().to_vec(), values: components.collect() }),
-        (PCA_VARIANCES.into(), Array::vector(values.iter().map(|value| value.max(noise) as f32).collect())),
-        (PCA_NOISE.into(), Array::vector(vec![noise as f32])),
-    ]);
+    model
+        .weights
+        .insert(PCA_COMPONENTS.into(), Array { shape: vectors.shape().to_vec(), values: components.collect() });
     for ((offset, scale), mean) in model.units.offset.iter_mut().zip(&model.units.scale).zip(&passes.mean) {
         *offset += scale * mean;
     }
+}
+
+/// Gives the model scikit-learn's variances and noise, from the mean projection of the training examples.
+fn store_variances(model: &mut Model, passes: &Passes, mean: &Projection) {
+    let mut varying: Vec<f64> = passes.variances.iter().copied().filter(|&variance| variance > 0.0).collect();
+    varying.sort_by(f64::total_cmp);
+    let floor = (NOISE_FLOOR * varying.get(varying.len().saturating_sub(1) / 2).unwrap_or(&1.0)).max(1e-30);
+    let count = passes.examples.len();
+    let (unbiased, others) = (count as f64 / (count - 1) as f64, passes.features.min(count) - mean.squared_codes.len());
+    let noise = if others == 0 { floor } else { (unbiased * mean.squared_error / others as f64).max(floor) };
+    let variances = mean.squared_codes.iter().map(|square| (unbiased * square).max(noise) as f32);
+    model.weights.insert(PCA_VARIANCES.into(), Array::vector(variances.collect()));
+    model.weights.insert(PCA_NOISE.into(), Array::vector(vec![noise as f32]));
 }
 
 impl<'a> Passes<'a> {

@@ -1,23 +1,27 @@
 //! Decides whether a saved run can go on with this data and these options.
 
+use std::ops::ControlFlow;
+
 use serde_json::{Value, json};
 
+use super::stopping;
 use crate::data::Dataset;
 use crate::graph::Weights;
-use crate::model::{Error, Model, Result, TrainOptions};
+use crate::model::{Error, Model, ModelKind, Result, TrainOptions};
 
 /// What the latest weights' names start with, where the model's own are an earlier epoch's.
 pub(super) const LATEST: &str = "training.latest.";
 /// The parts of the recipe that decide which examples are held out.
 const SETTLED: [&str; 2] = ["seed", "validation"];
 
-/// The model, with the recipe that the options now ask for.
+/// The model, with the recipe that the options now ask for; or `Break` and the model as it was, if that
+/// leaves nothing to train.
 pub(super) fn go_on(
     mut model: Model,
     data: &Dataset,
     fingerprints: &[Option<String>; 2],
     options: &TrainOptions,
-) -> Result<Model> {
+) -> Result<ControlFlow<Model, Model>> {
     options.check()?;
     let (position, done) = (&model.card.position, model.history().len());
     let mut differences = Vec::new();
@@ -53,13 +57,18 @@ pub(super) fn go_on(
         return Err(Error::CannotResume(differences));
     }
 
-    model.card.recipe = model.recipe().updated(options, model.architecture().model)?;
+    let updated = model.recipe().updated(options, model.architecture().model)?;
+    let used = std::mem::replace(&mut model.card.recipe, updated);
+    if model.architecture().model == ModelKind::Pca || stopping::is_over(&model) {
+        model.card.recipe = used;
+        return Ok(ControlFlow::Break(model));
+    }
     if model.recipe().epochs.is_some() && model.card.position.best.take().is_some() {
         let latest = latest_weights(&model);
         model.weights.retain(|name, _| !name.starts_with(LATEST));
         model.weights.extend(latest);
     }
-    Ok(model)
+    Ok(ControlFlow::Continue(model))
 }
 
 /// An option's value as the command line has it.

@@ -10,6 +10,9 @@ use crate::model::{Model, Result, require_examples};
 
 /// The share of ordinary examples that score below the threshold.
 const ORDINARY: f64 = 0.99;
+/// The threshold lies at most this many times as far above the median as the 90th percentile does. For Gaussian
+/// data the 99th lies under 3 times as far, so only outliers meet the cap.
+const LONGEST_TAIL: f32 = 5.0;
 
 /// Some examples of a data set.
 pub(super) struct Subset<'a> {
@@ -61,9 +64,8 @@ impl<'a> Split<'a> {
         let (most, mut threshold) = (inference.affordable_scores()?, f32::MIN);
         for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
             let spread = examples.iter().step_by(examples.len().div_ceil(most)).map(|&example| example as usize);
-            let mut scores = inference.score_values(&data.select(&spread.collect::<Vec<_>>()))?;
-            let rank = (ORDINARY * scores.len() as f64) as usize;
-            threshold = threshold.max(*scores.select_nth_unstable_by(rank, f32::total_cmp).1);
+            let scores = inference.score_values(&data.select(&spread.collect::<Vec<_>>()))?;
+            threshold = threshold.max(highest_ordinary(scores));
         }
         Ok(threshold)
     }
@@ -77,6 +79,13 @@ impl<'a> Subset<'a> {
         let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
         Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
     }
+}
+
+/// The [`ORDINARY`] quantile, capped: of a hundred scores it is the highest, which one outlier would set.
+fn highest_ordinary(mut scores: Vec<f32>) -> f32 {
+    scores.sort_by(f32::total_cmp);
+    let [median, ninetieth] = [5, 9].map(|tenths| scores[(scores.len() - 1) * tenths / 10]);
+    scores[(ORDINARY * scores.len() as f64) as usize].min(median + LONGEST_TAIL * (ninetieth - median))
 }
 
 fn shuffled(mut examples: Vec<u32>, seed: u64, epoch: u64) -> Vec<u32> {

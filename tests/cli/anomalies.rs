@@ -71,3 +71,21 @@ fn binarising_is_random_in_eval_but_not_in_scores() {
     let scores = scratch.numbers("scores.csv", "score");
     assert_eq!(scores, [scores[0]; 40]);
 }
+
+#[test]
+fn an_outlier_among_few_examples_does_not_set_the_threshold() {
+    let (scratch, mut rows) = (Scratch::with_table(), data::rows(90, 1));
+    let flags = |file: &str| {
+        scratch.ok(&format!("score m {file} -o scores.csv"));
+        scratch.numbers("scores.csv", "anomaly")
+    };
+    for (file, cell) in [("wild.csv", 1e30), ("sentinel.csv", 9999.0), ("far.csv", 500.0)] {
+        rows[7][2] = cell;
+        scratch.write(file, data::csv(&rows));
+    }
+    for (training, scored) in [("wild.csv", "wild.csv"), ("t.csv --validation sentinel.csv", "far.csv")] {
+        scratch.ok(&format!("train {training} -o m --force {SMALL} --epochs 30"));
+        let flags = flags(scored);
+        assert!(flags[7] == 1.0 && flags.iter().sum::<f64>() <= 3.0, "{training}: {flags:?}");
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::data::{self, ROWS};
 use crate::maths::{self, Gaussian, Matrix, centred, dot, layer, mean, minus, principal_axes, tensor, times};
-use crate::support::{Scratch, assert_all_near, assert_near, figure};
+use crate::support::{Scratch, assert_all_near, assert_has, assert_near, figure};
 
 const LINEAR: &str = "--hidden none --latent 2 --batch-size 32 --validation 0 --lr 0.02 --final-lr 1e-4";
 
@@ -144,4 +144,30 @@ fn pca_is_exact_for_columns_with_a_large_mean() {
 #[test]
 fn pca_is_exact_without_the_whole_covariance() {
     check_pca(70, 1030, 1000.0);
+}
+
+#[test]
+fn a_column_that_dwarfs_the_others_only_adds_its_own_density_to_pca() {
+    let (scratch, rows, mut normal) = (Scratch::new(), data::rows(ROWS, 0), data::normals(1));
+    scratch.write("t.csv", data::csv(&rows.iter().map(|row| row[..5].to_vec()).collect::<Vec<_>>()));
+    let others = figure(&scratch.json("train t.csv -o m --model pca --latent 2"), "loss");
+    for (place, centre, deviation) in [(0, 1.7e12, 1e10), (2, 1.7e12, 1e10), (5, 1.7e12, 1e10), (0, 0.0, 1e5)] {
+        let mut widened = |row: &Vec<f64>| [&row[..place], &[centre + deviation * normal()], &row[place..5]].concat();
+        scratch.write("t.csv", data::csv(&rows.iter().map(&mut widened).collect::<Vec<_>>()));
+        let loss = figure(&scratch.json("train t.csv -o m --force --model pca --latent 3"), "loss");
+        assert_near(loss, figure(&scratch.json("eval m t.csv"), "loss"), 1e-3);
+        // The sample's own deviation and its chance correlations move it a little.
+        assert_near(loss, others + deviation.ln() + 0.5 * (std::f64::consts::TAU.ln() + 1.0), 0.15);
+    }
+}
+
+#[test]
+fn pca_tells_of_unbalanced_columns_and_of_options_that_it_ignores() {
+    let (scratch, mut rows) = (Scratch::with_table(), data::rows(ROWS, 0));
+    let plain = scratch.ok("train t.csv -o m --model pca").stderr;
+    assert!(!plain.contains("warning") && !plain.contains("ignores"));
+    rows.iter_mut().for_each(|row| row[1] *= 1e10);
+    scratch.write("t.csv", data::csv(&rows));
+    let told = scratch.ok("train t.csv -o m --force --model pca --epochs 3 --lr 0.1").stderr;
+    assert_has(&told, &["ignores --epochs, --lr", "column `b`", "--scaling standard"]);
 }

@@ -113,14 +113,13 @@ fn after_a_kill_the_file_is_whole() {
 }
 
 #[test]
-fn a_closed_stdout_ends_training_with_its_work_saved() {
+fn training_outlasts_a_closed_stdout() {
     let scratch = Scratch::with_table();
-    let (mut running, mut lines) = Running::training(&scratch, ENDLESS);
-    lines.nth(3).unwrap().unwrap();
-    drop(lines);
-    assert_eq!(running.status(), Some(0));
-    assert!(scratch.model("m").history().len() > 5);
-    assert_resumes(&scratch);
+    for json in ["", "--json"] {
+        let mut command = scratch.command(&format!("train t.csv -o m --force {SMALL} --epochs 5 {json}"));
+        finish(command.stdout(std::io::pipe().unwrap().1), 0);
+        assert_eq!(scratch.model("m").history().len(), 5);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use elbo::{Dataset, Model, ModelKind, Progress, TrainOptions, Training};
 
 use crate::data;
-use crate::support::{SMALL, Scratch, gpu, small};
+use crate::support::{SMALL, Scratch, assert_has, gpu, small};
 
 /// Enough rows for an epoch to take more than one submission.
 const ROWS: usize = 5000;
@@ -103,4 +103,17 @@ fn a_refusal_says_what_differs() {
         scratch.fails(&format!("train {arguments} --resume"), 1, parts);
     }
     assert!(scratch.bytes("m") == before);
+}
+
+#[test]
+fn a_finished_model_is_left_alone() {
+    let scratch = Scratch::with_table();
+    scratch.ok(&format!("train t.csv -o m {SMALL} --lr 0.02"));
+    let (before, done) = (scratch.bytes("m"), scratch.model("m").history().len());
+    assert!(scratch.model("m").best_epoch().unwrap() < done);
+    for options in ["--lr 1e-4".into(), format!("--epochs {done}")] {
+        let told = scratch.ok(&format!("train t.csv -o m --resume {options}")).stderr;
+        assert_has(&told, &["is finished", &format!("--epochs N above {done}")]);
+        assert!(!told.contains("saved") && scratch.bytes("m") == before);
+    }
 }

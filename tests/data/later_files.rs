@@ -41,7 +41,7 @@ fn a_mismatch_says_what_differs() {
 
 #[test]
 fn codes_are_found_among_carried_columns() {
-    let expected = Expected { form: Form::numbered("z", 2), origin: vec![0.0; 2] };
+    let expected = Expected { form: Form::numbered("z", 2), origin: vec![0.0; 2], conventions: Default::default() };
     let codes = ReadOptions { expect: Some(expected), ..ReadOptions::default() };
     for text in ["label,z0,z1\n7,1,2\n", "u,v\n1,2\n"] {
         assert_eq!(values(&read_with("z.csv", text, &codes).unwrap()), [1.0, 2.0]);
@@ -55,4 +55,67 @@ fn files_and_rows_take_the_form_of_a_picture_model() {
     let file = encode(RgbImage::from_pixel(9, 7, Rgb([0, 255, 0])), ImageFormat::Png);
     assert_eq!(read_with("a.png", file, &options).unwrap().values(), &Values::Bytes(vec![150, 150]));
     assert_eq!(read_with("t.csv", "p,q\n3,200\n", &options).unwrap().values(), &Values::Bytes(vec![3, 200]));
+}
+
+/// The first example of a later file.
+fn first(text: impl AsRef<[u8]>, training: &Dataset) -> Vec<f64> {
+    read_with("later", text, &expecting(training)).unwrap().example(0)
+}
+
+fn folded(text: &str) -> Dataset {
+    read_with("t.csv", text, &shaped("1x2")).unwrap()
+}
+
+#[test]
+fn a_pixels_scale_comes_from_training_and_not_from_its_neighbours() {
+    for (training, row, wanted) in [
+        ("7,200", "0,1", [0.0, 1.0 / 255.0]),
+        ("7,200", "0.5,1", [0.5, 1.0]),
+        ("7,1000", "51,200", [51.0, 200.0]),
+        ("1,0", "0,1", [0.0, 1.0]),
+        ("0.5,1", "0,1", [0.0, 1.0]),
+        ("0.5,1", "51,255", [0.2, 1.0]),
+    ] {
+        let training = folded(&format!("p,q\n{training}\n"));
+        for neighbour in ["", "9,200\n", "9,1000\n", "0.25,0.5\n"] {
+            assert_close(&first(format!("p,q\n{row}\n{neighbour}"), &training), &wanted, 1e-7);
+        }
+    }
+}
+
+#[test]
+fn arrays_keep_the_white_of_their_type() {
+    let arrays = [
+        npy("|u1", false, &[1, 1, 2], &[51, 255]),
+        npy("<u2", false, &[1, 1, 2], [13107u16, 65535].map(u16::to_le_bytes).as_flattened()),
+        npy("<f4", false, &[1, 1, 2], [0.2f32, 1.0].map(f32::to_le_bytes).as_flattened()),
+    ];
+    let trainings = arrays.each_ref().map(|array| read("a.npy", array).unwrap());
+    for training in &trainings {
+        arrays.iter().for_each(|later| assert_close(&first(later, training), &[0.2, 1.0], 1e-7));
+    }
+    assert_close(&first("p,q\n0,255\n", &trainings[1]), &[0.0, 255.0 / 65535.0], 1e-7);
+}
+
+#[test]
+fn the_training_files_decimal_marks_settle_an_ambiguous_file() {
+    let german = read("t.csv", "a;b;c\n7.725;2,7;5\n8.532;-1,6;7\n1.002;0,5;1\n").unwrap();
+    for text in ["a;b;c\n5.123;2;3\n", "a;b;c\n5.123;2;3\n4.100;1,5;3\n"] {
+        assert_close(&first(text, &german), &[5123.0, 2.0, 3.0], 1e-3);
+    }
+    for text in ["a;b;c\n5.123;2;3\n4.100;1.5;3\n", "a,b,c\n5.123,2,3\n"] {
+        assert_close(&first(text, &german), &[5.123, 2.0, 3.0], 1e-3);
+    }
+    let english = read("t.csv", "a;b\n1,234.5;2\n7.5;3\n").unwrap();
+    assert_close(&first("a;b\n5,123;2\n", &english), &[5123.0, 2.0], 1e-3);
+}
+
+#[test]
+fn folded_columns_are_matched_by_name() {
+    let (training, scratch) = (folded("p,q\n51,255\n"), Scratch::new());
+    write(&scratch.path("own.csv"), training.form(), &[0.2, 1.0]);
+    for text in ["q,extra,p\n255,9,51\n", "51,255\n", &std::fs::read_to_string(scratch.path("own.csv")).unwrap()] {
+        assert_close(&first(text, &training), &[0.2, 1.0], 1e-7);
+    }
+    assert_fails(read_with("t.csv", "p,r\n1,2\n", &expecting(&training)), &["needs \"q\""]);
 }

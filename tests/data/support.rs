@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
-use elbo::data::{DataError, Dataset, Expected, Form, ReadOptions, Writer};
+use elbo::data::{DataError, Dataset, Form, ReadOptions, Writer};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use image::{DynamicImage, ImageFormat};
@@ -57,8 +57,7 @@ pub fn write(path: &Path, form: &Form, values: &[f64]) {
 }
 
 pub fn expecting(training: &Dataset) -> ReadOptions {
-    let expected = Expected { form: training.form().clone(), origin: training.origin().to_vec() };
-    ReadOptions { expect: Some(expected), ..ReadOptions::default() }
+    ReadOptions { expect: Some(training.expected()), ..ReadOptions::default() }
 }
 
 pub fn shaped(shape: &str) -> ReadOptions {

@@ -98,15 +98,23 @@ impl Display {
     fn print_line(&mut self) -> Result {
         let Some(line) = self.held_back.take() else { return Ok(()) };
         (self.lines, self.last_line) = (self.lines + 1, Instant::now());
-        if self.json {
-            return self.bar.suspend(|| console::print_json(&line));
+        let print = || if self.json { console::print_json(&line) } else { console::print(line.text()) };
+        match self.bar.suspend(print) {
+            // The result is the model, so training goes on with no reader.
+            Err(failure) if failure.is_closed_stdout() => Ok(()),
+            printed => printed,
         }
-        let Epoch { epoch, loss, reconstruction, kl, validation_loss } = line.figures;
+    }
+}
+
+impl Line {
+    fn text(&self) -> String {
+        let Epoch { epoch, loss, reconstruction, kl, validation_loss } = self.figures;
         let mut text = format!("epoch {epoch:<3} loss {}", number(loss));
         if kl != 0.0 {
             text += &format!("  reconstruction {}  kl {}", number(reconstruction), number(kl));
         }
         text.extend(validation_loss.map(|loss| format!("  validation {}", number(loss))));
-        self.bar.suspend(|| console::print(format!("{text}  {:.2} s", line.seconds)))
+        format!("{text}  {:.2} s", self.seconds)
     }
 }

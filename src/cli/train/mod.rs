@@ -6,7 +6,7 @@ mod options;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use elbo::data::{DataError, Expected, ImageShape, ReadOptions};
+use elbo::data::{DataError, ImageShape, ReadOptions};
 use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
 
 use crate::arguments::{Columns, Global, read};
@@ -58,7 +58,12 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     if resumed.is_none() {
         options.check_for_new_model()?;
     }
-    let conditional = resumed.as_ref().map(|it| it.architecture().model).or(options.model) == Some(ModelKind::Cvae);
+    let kind = resumed.as_ref().map(|it| it.architecture().model).or(options.model);
+    let (conditional, pca) = (kind == Some(ModelKind::Cvae), kind == Some(ModelKind::Pca));
+    let ignored = options.ignored_by_pca();
+    if pca && !ignored.is_empty() {
+        console::tell(format!("note: pca is solved directly, so it ignores {}", ignored.join(", ")));
+    }
     let (gpu, (data, validation)) = global.gpu_while(|| {
         let mut reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
         if reading.image_shape.is_none() && reading.ignore.is_empty() {
@@ -78,9 +83,11 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         training = training.resume(model);
     }
     let (mut display, mut going) = (Display::new(global.json, data.len()), Ok(()));
+    let mut started = false;
     let Outcome { model, interrupted } = training.run(|progress| {
+        started = true;
         // Before this, and in the middle of PCA, there is nothing to save.
-        if matches!(progress, Progress::Started(model) if model.architecture().model != ModelKind::Pca) {
+        if matches!(progress, Progress::Started(_)) && !pca {
             interrupt::defer();
         }
         let shown = display.show(progress);
@@ -92,10 +99,15 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let ended = going.and(display.finish());
 
     let path = arguments.output.display();
-    if interrupted {
+    if !started {
+        let more = format!("go on with --resume --epochs N above {}, or ", model.history().len());
+        let more = if pca { "" } else { &more };
+        console::tell(format!("{path} is finished, and stays as it is; {more}start again with --force"));
+    } else if interrupted {
         console::tell(format!("saved {path} in epoch {}; go on with --resume", model.history().len() + 1));
-    } else if model.architecture().model == ModelKind::Pca {
+    } else if pca {
         console::tell(format!("saved {path}"));
+        model.imbalance().into_iter().for_each(|advice| console::tell(format!("warning: {advice}")));
     } else {
         console::tell(format!("saved {path}: {}", info::epochs(&model)));
         model.collapse().into_iter().for_each(|advice| console::tell(format!("warning: {advice}")));
@@ -128,7 +140,7 @@ impl Arguments {
             labels: self.validation_labels.clone(),
             ignore: self.columns.ignore.iter().chain(&column).cloned().collect(),
             image_shape: None,
-            expect: Some(Expected { form: data.form().clone(), origin: data.origin().to_vec() }),
+            expect: Some(data.expected()),
         };
         if !conditional || options.labels.is_some() {
             return read(path, &options);

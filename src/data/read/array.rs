@@ -86,7 +86,7 @@ impl Array {
             }
         }
         let element = self.element;
-        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number));
+        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number), options);
         self.for_each_block(|_, bytes| match element.number {
             Number::U8 => pixels.push_bytes(bytes),
             _ => pixels.push(&element.decode(bytes)),

@@ -7,6 +7,7 @@ use super::element::Number;
 use super::pixels::Pixels;
 use crate::data::dataset::check_distinct;
 use crate::data::error::list;
+use crate::data::form::{PIXEL_PREFIX, numbered_names};
 use crate::data::origin::Offsets;
 use crate::data::{Axes, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits};
 
@@ -76,8 +77,8 @@ impl Plan {
             label,
         };
         match (&options.expect, options.image_shape) {
-            (Some(Expected { form, .. }), _) => {
-                plan.features = match plan.match_by_name(form)? {
+            (Some(expected @ Expected { form, .. }), _) => {
+                plan.features = match plan.match_by_name(expected)? {
                     Some(features) => features,
                     None if possible.len() == form.features() => possible,
                     None if numbers.len() == form.features() => numbers,
@@ -107,13 +108,18 @@ impl Plan {
     }
 
     /// The model's columns among these, or `None` if they are to be matched by position.
-    fn match_by_name(&self, form: &Form) -> Result<Option<Vec<usize>>> {
-        let (Form::Table { columns, named }, true) = (form, self.named) else { return Ok(None) };
+    fn match_by_name(&self, expected: &Expected) -> Result<Option<Vec<usize>>> {
+        let (columns, named) = match (&expected.form, expected.given_names()) {
+            _ if !self.named => return Ok(None),
+            (Form::Table { columns, named }, _) => (columns.as_slice(), *named),
+            (Form::Pictures { .. }, Some(names)) => (names, !self.has_output_names(names.len())),
+            (Form::Pictures { .. }, None) => return Ok(None),
+        };
         let wanted: HashSet<&String> = columns.iter().collect();
         check_distinct(self.names.iter().filter(|name| wanted.contains(name)))?;
         let place: HashMap<&String, usize> = self.names.iter().zip(0..).collect();
         let lacking: Vec<&String> = columns.iter().filter(|name| !place.contains_key(name)).collect();
-        if *named && !lacking.is_empty() {
+        if named && !lacking.is_empty() {
             return Err(DataError::LackingColumns { lacking: list(&lacking), columns: list(&self.names) });
         }
         // Codes z0 to z9 are not codes z0 to z3 with six spare columns.
@@ -121,6 +127,11 @@ impl Plan {
         let next = format!("{prefix}{}", columns.len());
         let longer = !named && place.contains_key(&next) && !wanted.contains(&next);
         Ok((lacking.is_empty() && !longer).then(|| columns.iter().map(|name| place[name]).collect()))
+    }
+
+    /// Whether the header ends in the names that elbo gives pixels in its own CSV files, which are in order.
+    fn has_output_names(&self, pixels: usize) -> bool {
+        self.names.ends_with(&numbered_names(PIXEL_PREFIX, pixels))
     }
 
     fn notice_left_out(&mut self, why: &str, columns: &[usize]) {
@@ -138,7 +149,7 @@ impl Plan {
         self.undecided.iter().chain(&self.label).for_each(|&at| carried[at] = true);
         let carried = (0..carried.len()).filter(|&at| carried[at]).map(|at| (at, TextColumn::empty(&self.names[at])));
         let store = match &self.folded {
-            Some(form) => Store::Pictures(Pixels::new(form.clone(), number)),
+            Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options)),
             None => {
                 check_distinct(self.features.iter().map(|&at| &self.names[at]))?;
                 let origin = options.expect.as_ref().map(|expected| expected.origin.as_slice());
@@ -164,12 +175,16 @@ impl Plan {
     }
 
     pub fn finish(self, rows: Rows) -> Result<Dataset> {
+        let columns: Vec<String> = self.features.iter().map(|&at| self.names[at].clone()).collect();
         let mut dataset = match rows.store {
-            Store::Pictures(pixels) => pixels.finish(),
-            Store::Table(offsets) => {
-                let columns = self.features.iter().map(|&at| self.names[at].clone()).collect();
-                Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets)
+            Store::Pictures(pixels) => {
+                let mut dataset = pixels.finish();
+                if self.named && check_distinct(&columns).is_ok() {
+                    dataset.conventions.folded_columns = columns;
+                }
+                dataset
             }
+            Store::Table(offsets) => Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets),
         };
         let labels = rows.carried.iter().find(|(at, _)| Some(*at) == self.label);
         dataset.labels = labels.map(|(_, names)| Labels::from_names(names.cells())).transpose()?;

@@ -75,6 +75,9 @@ impl ReadOptions {
         let Some(expected) = &self.expect else { return Ok(()) };
         limits::values(1, limits::features(&[expected.form.features()])?)?;
         match &expected.form {
+            form if expected.given_names().is_some_and(|names| names.len() != form.features()) => {
+                Err(DataError::Damaged { format: "model", cause: "it lacks a column for each pixel".into() })
+            }
             Form::Pictures { .. } => self.picture_shape()?.map(ImageShape::check).transpose().map(drop),
             Form::Table { columns, .. } => {
                 let whole = expected.origin.len() == columns.len() && expected.origin.iter().all(|at| at.is_finite());

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::number::Precision;
 use super::{check_count, formula};
 use crate::data::files::Draft;
-use crate::data::form::numbered_names;
+use crate::data::form::{PIXEL_PREFIX, numbered_names};
 use crate::data::{DataError, Form, Result, TextColumn};
 
 /// Takes the cells of some rows.
@@ -77,7 +77,7 @@ impl CsvRows {
     pub fn create(path: &Path, form: &Form, examples: usize) -> io::Result<Self> {
         let names = match form {
             Form::Table { columns, .. } => columns.clone(),
-            Form::Pictures { .. } => numbered_names("pixel", form.features()),
+            Form::Pictures { .. } => numbered_names(PIXEL_PREFIX, form.features()),
         };
         let (file, order) = (Draft::create(path)?, form.file_order());
         Ok(Self { file, names, order, carried: Vec::new(), precisions: Vec::new(), examples, written: 0 })

@@ -1,14 +1,9 @@
 //! What one cell holds: a number in any of the ways that spreadsheets show them, nothing, or a word.
 
+use crate::data::conventions::Mark;
+
 const MISSING: [&str; 13] = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "?", "-", "--", "."];
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
-
-/// The decimal mark. The other of the two may part thousands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
-    Point,
-    Comma,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {

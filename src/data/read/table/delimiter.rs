@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Cell, Mark};
+use super::cell::Cell;
 use super::records::{Block, Records};
+use crate::data::conventions::Mark;
 
 /// In order of preference.
 const CANDIDATES: [u8; 5] = *b"\t;,| ";

@@ -5,7 +5,7 @@ use super::delimiter::Sample;
 use super::records::Row;
 use crate::data::form::numbered_names;
 use crate::data::write::formula;
-use crate::data::{DataError, Form, ReadOptions, Result};
+use crate::data::{DataError, Expected, ReadOptions, Result};
 
 pub struct Header {
     /// A name for each column; empty where the file leaves one out.
@@ -47,9 +47,7 @@ impl Header {
 }
 
 fn has_expected_names(row: Row, options: &ReadOptions) -> bool {
-    let Some(Form::Table { columns, named: true }) = options.expect.as_ref().map(|expected| &expected.form) else {
-        return false;
-    };
+    let Some(columns) = options.expect.as_ref().and_then(Expected::given_names) else { return false };
     let cells: std::collections::HashSet<&[u8]> = row.cells().collect();
     columns.iter().all(|name| cells.contains(name.as_bytes()))
 }

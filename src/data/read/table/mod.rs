@@ -3,6 +3,7 @@
 mod cell;
 mod delimiter;
 mod header;
+mod marks;
 mod records;
 mod survey;
 
@@ -10,13 +11,14 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use self::cell::{Cell, Mark};
+use self::cell::Cell;
 use self::delimiter::Sample;
 use self::header::Header;
 use self::records::{Block, Records, Row};
 use self::survey::Survey;
 use super::columns::{Content, Plan, Rows};
 use super::input::{Input, Stream, peek};
+use crate::data::conventions::Mark;
 use crate::data::dataset::block_rows;
 use crate::data::error::excerpt;
 use crate::data::{DataError, Dataset, ReadOptions, Result, TextColumn, limits};
@@ -57,7 +59,9 @@ pub fn read(input: Input, options: &ReadOptions) -> Result<Dataset> {
     if records.empty_rows > 0 {
         table.plan.notices.push(format!("skipped the rows in which every cell is empty: {}", records.empty_rows));
     }
-    table.finish(block.row(block.len() - 1))
+    let mut dataset = table.finish(block.row(block.len() - 1))?;
+    dataset.conventions.comma_delimited = delimiter == b',';
+    Ok(dataset)
 }
 
 /// The lines of a text that must have one cell in each.
@@ -108,8 +112,8 @@ fn check_widths(block: &Block, width: usize) -> Result<()> {
 struct Table {
     plan: Plan,
     rows: Rows,
-    /// For each column.
-    marks: Vec<Mark>,
+    /// For each column, where it is known.
+    marks: Vec<Option<Mark>>,
     /// For each undecided column, the error that it gives if it turns out to hold numbers.
     strays: HashMap<usize, Option<DataError>>,
     /// The first line in which every feature is missing.
@@ -133,20 +137,14 @@ impl Table {
         }
         let mut plan = Plan::new(names, named, &contents, options)?;
 
-        // Semicolons are what a spreadsheet writes where the comma is taken by decimals.
-        let table_mark = survey::mark(plan.features.iter().map(|&column| surveys[column].lean).sum());
-        let mut marks = vec![Mark::Point; surveys.len()];
-        for &column in &plan.features {
-            let Survey { lean, ambiguous, .. } = surveys[column];
-            marks[column] = match (survey::mark(lean).or(table_mark), ambiguous.map(|at| first.row(at))) {
-                (Some(mark), _) => mark,
-                (None, None) => Mark::Point,
-                (None, Some(_)) if delimiter == b';' => Mark::Comma,
-                (None, Some(row)) => {
-                    let (line, column, cell) = place(row, column, &plan);
-                    return Err(DataError::AmbiguousNumber { line, column, cell });
-                }
-            };
+        let features: Vec<&Survey> = plan.features.iter().map(|&column| &surveys[column]).collect();
+        let mut marks = vec![None; surveys.len()];
+        for (&column, mark) in plan.features.iter().zip(marks::choose(&features, delimiter, options.conventions())) {
+            if let (None, Some(at)) = (mark, surveys[column].ambiguous) {
+                let (line, column, cell) = place(first.row(at), column, &plan);
+                return Err(DataError::AmbiguousNumber { line, column, cell });
+            }
+            marks[column] = mark;
             let name = &plan.names[column];
             if options.expect.is_none() && is_identifier(name) && !surveys[column].has_fractions() {
                 notices.push(format!(
@@ -154,7 +152,7 @@ impl Table {
                 ));
             }
         }
-        if marks.contains(&Mark::Comma) {
+        if marks.contains(&Some(Mark::Comma)) {
             notices.push("commas in numbers are read as decimal marks".to_owned());
         }
         plan.notices.splice(0..0, notices);
@@ -164,7 +162,8 @@ impl Table {
 
     fn push(&mut self, block: &Block) -> Result<()> {
         let Self { plan, marks, strays, .. } = self;
-        let value = |row: Row, column: usize| match Cell::parse(row.cell(column), marks[column]) {
+        let value = |row: Row, column: usize| match Cell::parse(row.cell(column), marks[column].unwrap_or(Mark::Point))
+        {
             Cell::Number(number) if number.is_finite() => Some(number),
             Cell::Missing => Some(f64::NAN),
             _ => None,
@@ -216,7 +215,10 @@ impl Table {
             self.plan.notices.push(format!("line {line} has no numbers; such rows count as examples with all missing"));
         }
         self.plan.settle(&mut self.rows, &contents)?;
-        self.plan.finish(self.rows)
+        let marks = self.plan.features.iter().map(|&column| self.marks[column]).collect();
+        let mut dataset = self.plan.finish(self.rows)?;
+        dataset.conventions.decimal_marks = marks;
+        Ok(dataset)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::cell::{Cell, Mark};
+use super::cell::Cell;
+use crate::data::conventions::Mark;
 use crate::data::read::columns::Content;
 
 #[derive(Clone, Default)]
