@@ -57,7 +57,9 @@ fn main(
             task{{ loop.index0 }}(group * {{ turns }}u + turn, thread);
         }
 {% endif %}
+{% if not task.keeps_rows %}
         storageBarrier();
+{% endif %}
 {% endfor %}
     }
 {% else %}

@@ -116,6 +116,8 @@ pub struct Task {
     pub groups: usize,
     /// The first of them in the dispatch.
     pub(super) first: usize,
+    /// In a chain: whether each thread has four rows to itself in every task, so that none waits for another.
+    pub(crate) keeps_rows: bool,
     pub(super) main: Main,
     end: End,
     #[serde(skip)]
@@ -130,7 +132,7 @@ impl Task {
         let turns = (outputs / (4 * profile.units * profile.threads)).clamp(1, most_turns);
         let span = rows.map_or(turns * profile.threads, |rows| rows * end.width);
         let main = Main::Map { shader: "map", outputs, span };
-        Self { name, groups: outputs.div_ceil(span), first: 0, main, end, memory: Memory::default() }
+        Self { name, groups: outputs.div_ceil(span), first: 0, keeps_rows: false, main, end, memory: Memory::default() }
     }
 
     pub(crate) fn sum(
@@ -144,10 +146,12 @@ impl Task {
         let (outputs, across) = (sum.outputs(), sum.across(profile));
         let (tiles, slices) = (outputs.div_ceil(across), profile.threads / across);
         let terms = sum.depth.div_ceil(slices * splits);
-        let (turns, unroll) = (terms.div_ceil(UNROLL), terms.min(UNROLL));
+        // Unrolling hides a GPU's latency, and only slows a software driver's compiler.
+        let unroll = if profile.kind == DeviceKind::Software { 1 } else { terms.min(UNROLL) };
+        let turns = terms.div_ceil(unroll);
         let main = Main::Sum { shader: "sum", reduction: sum, tensor, outputs, across, tiles, turns, unroll };
         let memory = Memory { scratch: if slices > 1 { profile.threads } else { 0 }, ..Memory::default() };
-        Self { name, groups: tiles * splits, first: 0, main, end, memory }
+        Self { name, groups: tiles * splits, first: 0, keeps_rows: false, main, end, memory }
     }
 
     pub(crate) fn product(name: String, end: End, product: Product, tensors: [Tensor; 2], tile: Tile) -> Self {
@@ -183,7 +187,15 @@ impl Task {
             column_tiles: counts[1],
             turns: counts[2],
         };
-        Self { name, groups: tile.groups(&product), first: 0, main, end, memory: tile.memory(&product) }
+        Self {
+            name,
+            groups: tile.groups(&product),
+            first: 0,
+            keeps_rows: false,
+            main,
+            end,
+            memory: tile.memory(&product),
+        }
     }
 
     /// A product's M, N and K, and its tile.

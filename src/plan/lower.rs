@@ -78,7 +78,9 @@ impl<'a> Lowering<'a> {
             _ => (1, Box::new(move |end| Task::map(name.clone(), end, profile, chain_rows))),
         };
         if splits == 1 {
-            return Ok(Lowered { partial: None, last: main(end) });
+            let mut last = main(end);
+            last.keeps_rows = self.threads_keep_rows(chain_rows);
+            return Ok(Lowered { partial: None, last });
         }
         let need = 16 * self.heaps.sizes[1..].iter().sum::<usize>() + bytes([rows * splits, width]);
         let partials = self.place(first, [rows * splits, width], need)?;
@@ -93,6 +95,11 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Barriers are dear on software drivers, whose few threads can instead take four rows each.
+    fn threads_keep_rows(&self, chain_rows: Option<usize>) -> bool {
+        chain_rows == Some(4 * self.profile.threads)
+    }
+
     fn tile(&self, product: &Product, chain_rows: Option<usize>) -> Tile {
         let PlanOptions { precision, main_loop, rank, .. } = self.options;
         // The f16 and f32 loops may share a dispatch, and cannot share an array.
@@ -103,7 +110,10 @@ impl<'a> Lowering<'a> {
             Some(_) => vec![&[MainLoop::Registers][..]],
             None => vec![main_loop.as_slice(), usual(precision), usual(Precision::F32)],
         };
-        let allowed = |tile: &Tile| chain_rows.is_none_or(|rows| tile.sizes()[0] == rows && tile.splits == 1);
+        let allowed = |tile: &Tile| {
+            chain_rows.is_none_or(|rows| tile.sizes()[0] == rows && tile.splits == 1)
+                && (!self.threads_keep_rows(chain_rows) || tile.team[0] == profile.threads)
+        };
         let mut lists = choices.into_iter().map(|main_loops| Tile::ranked(product, &profile, main_loops, allowed));
         let tiles = lists.find(|tiles| !tiles.is_empty()).expect("register tiles fit any device");
         tiles[rank % tiles.len()]
