@@ -62,7 +62,9 @@ impl<'a> Network<'a> {
         let draws = network.graph.draws(importance_samples.unwrap_or(1), false)?;
         let Losses { reconstruction, posterior } = network.losses(examples, draws, prior, free_bits as f32)?;
         let mut graph = network.graph;
-        graph.report("reconstruction", reconstruction);
+        // Validation's few, large batches repay a sum on the device; a training step would only be a dispatch longer.
+        let reported = if learn { reconstruction } else { graph.row_sums(reconstruction) };
+        graph.report("reconstruction", reported);
         let (mut terms, mut beta_terms) = (vec![reconstruction], vec![]);
         if let Some(Posterior { kl, bound, .. }) = posterior {
             graph.report("kl", kl);
