@@ -104,7 +104,9 @@ impl<'a> Lowering<'a> {
         let PlanOptions { precision, main_loop, rank, .. } = self.options;
         // The f16 and f32 loops may share a dispatch, and cannot share an array.
         let shares = if precision == Precision::F16 || main_loop == Some(MainLoop::Cooperative) { 2 } else { 1 };
-        let profile = Profile { workgroup_bytes: self.profile.workgroup_bytes / shares, ..self.profile.clone() };
+        // A chain's workgroup takes its tiles in turn, as on a device that its workgroups fill, at two a unit.
+        let units = chain_rows.map_or(self.profile.units, |rows| self.graph.batch.div_ceil(2 * rows));
+        let profile = Profile { units, workgroup_bytes: self.profile.workgroup_bytes / shares, ..self.profile.clone() };
         let usual = |precision| Tile::main_loops(product, &profile, precision);
         let choices = match chain_rows {
             Some(_) => vec![&[MainLoop::Registers][..]],
