@@ -42,7 +42,14 @@ fn main(
     @builtin(subgroup_id) subgroup_id: u32,
 {% endif %}
 ) {
-    let group = place.y * {{ grid[0] }}u + place.x;
+    let launched = place.y * {{ grid[0] }}u + place.x;
+{% if hands > 1 %}
+{% set each = (groups + hands - 1) // hands %}
+    // A software driver gives each core one run of workgroups, so the tasks are dealt among the runs.
+    let group = select(OUTSIDE, launched % {{ each }}u * {{ hands }}u + launched / {{ each }}u, launched < {{ each * hands }}u);
+{% else %}
+    let group = launched;
+{% endif %}
 {% if cooperative %}
     subgroup = subgroup_id;
 {% endif %}

@@ -56,7 +56,8 @@ impl Tile {
         let end = blocks * (if self.team[2] > 1 { 8000.0 } else { 1500.0 } + 24.0 * blocks);
         let finish = if self.splits > 1 { 4e5 } else { 0.0 };
         // A block takes some 15 ms to compile, which a run must repay. Convolutional runs are the long ones.
-        let compiling = blocks * blocks * if product.window.is_some() { 2e3 } else { (product.flops() / 5e3).max(6e3) };
+        let compiling =
+            blocks * blocks * if product.window.is_some() { 2e3 } else { (product.flops() / 5e3).clamp(6e3, 4e4) };
         let groups = self.groups(product).next_multiple_of(2) as f64;
         groups * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0) + finish + compiling
     }

@@ -90,10 +90,12 @@ pub struct Dispatch {
     pub chained: bool,
     /// Workgroups in all.
     pub groups: usize,
+    /// The runs of workgroups among which each task's are dealt.
+    hands: usize,
 }
 
 impl Dispatch {
-    pub(crate) fn independent(mut tasks: Vec<Task>) -> Self {
+    pub(crate) fn independent(mut tasks: Vec<Task>, profile: &Profile) -> Self {
         // The slowest workgroups start first, so that quick ones fill the gaps at the end.
         tasks.sort_by_key(|task| std::cmp::Reverse((task.padded_flops() / task.groups as f64) as u64));
         let mut groups = 0;
@@ -101,17 +103,19 @@ impl Dispatch {
             task.first = groups;
             groups += task.groups;
         }
-        Self { tasks, chained: false, groups }
+        let hands = if profile.kind == DeviceKind::Software && tasks.len() > 1 { profile.units } else { 1 };
+        Self { tasks, chained: false, groups, hands }
     }
 
     pub(crate) fn chain(tasks: Vec<Task>, groups: usize) -> Self {
-        Self { tasks, chained: true, groups }
+        Self { tasks, chained: true, groups, hands: 1 }
     }
 
     /// The workgroups along x and y.
     pub fn grid(&self) -> [usize; 2] {
-        let rows = self.groups.div_ceil(GRID_SIDE);
-        [self.groups.div_ceil(rows), rows]
+        let launched = self.groups.next_multiple_of(self.hands);
+        let rows = launched.div_ceil(GRID_SIDE);
+        [launched.div_ceil(rows), rows]
     }
 
     /// The bytes of workgroup memory that it declares.
@@ -140,6 +144,7 @@ impl Dispatch {
             tasks => Serde(&self.tasks),
             chained => self.chained,
             groups => self.groups,
+            hands => self.hands,
             grid => Serde(self.grid()),
             scratch => memory.scratch,
             cooperative => Serde((memory.halves > 0).then_some(memory)),

@@ -109,7 +109,7 @@ pub fn plan(graph: &Graph, profile: &Profile, options: PlanOptions) -> Result<Pl
     for (index, job) in jobs.iter().enumerate() {
         tasks.push(lowering.tasks(job, chain.as_ref().and_then(|chain| chain.rows_of(index)))?);
     }
-    let dispatches = schedule::dispatches(graph, &jobs, tasks, chain, options.schedule);
+    let dispatches = schedule::dispatches(graph, &jobs, tasks, chain, options.schedule, profile);
     let lower::Lowering { heaps, places, transient, status, .. } = lowering;
     Ok(Plan {
         dispatches,

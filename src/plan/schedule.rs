@@ -58,6 +58,7 @@ pub(super) fn dispatches(
     tasks: Vec<Lowered>,
     chain: Option<Chain>,
     schedule: Schedule,
+    profile: &Profile,
 ) -> Vec<Dispatch> {
     let mut chained = Vec::new();
     let mut levels: Vec<Vec<Task>> = Vec::new();
@@ -89,5 +90,5 @@ pub(super) fn dispatches(
         levels = levels.into_iter().flatten().map(|task| vec![task]).collect();
     }
     let chain = chain.map(|chain| Dispatch::chain(chained, graph.batch.div_ceil(chain.rows)));
-    chain.into_iter().chain(levels.into_iter().map(Dispatch::independent)).collect()
+    chain.into_iter().chain(levels.into_iter().map(|tasks| Dispatch::independent(tasks, profile))).collect()
 }
