@@ -4,7 +4,11 @@ use std::ops::Range;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::{BindGroup, Buffer, Gpu, GpuError, Pipeline};
+use super::{BindGroup, Buffer, DeviceKind, Gpu, GpuError, Pipeline};
+
+/// The host waits for a software driver in naps this long. In a virtual machine, Linux passes over a core that
+/// has slept for long, and runs all the driver's threads on one.
+const SOFTWARE_NAP: Duration = Duration::from_micros(200);
 
 /// Work being recorded. Consecutive dispatches share a compute pass.
 pub(crate) struct Commands<'a> {
@@ -35,8 +39,25 @@ impl Gpu {
     }
 
     pub(crate) fn wait(&self, submission: &Submission) -> Result<(), GpuError> {
-        let until = wgpu::PollType::Wait { submission_index: Some(submission.index.clone()), timeout: None };
-        self.guarded(|| self.device.poll(until))?.map(drop).map_err(|_| self.lost())
+        self.wait_until(Some(&submission.index))
+    }
+
+    /// Waits for a submission, or for all so far.
+    fn wait_until(&self, index: Option<&wgpu::SubmissionIndex>) -> Result<(), GpuError> {
+        let timeout = self.is_software().then_some(SOFTWARE_NAP);
+        loop {
+            match self
+                .guarded(|| self.device.poll(wgpu::PollType::Wait { submission_index: index.cloned(), timeout }))?
+            {
+                Ok(_) => return Ok(()),
+                Err(wgpu::PollError::Timeout) => {}
+                Err(_) => return Err(self.lost()),
+            }
+        }
+    }
+
+    fn is_software(&self) -> bool {
+        self.info().kind == DeviceKind::Software
     }
 
     pub(crate) fn download(&self, bytes: usize) -> Result<Download, GpuError> {
@@ -110,6 +131,10 @@ impl Commands<'_> {
         drop(self.pass);
         let (gpu, buffer) = (self.gpu, self.encoder.finish());
         let start = Instant::now();
+        if gpu.is_software() {
+            // The driver would wait in `submit` anyway, but in one long sleep.
+            gpu.wait_until(None)?;
+        }
         let index = gpu.guarded(|| gpu.queue.submit([buffer]))?.ok_or_else(|| gpu.lost())?;
         Ok(Submission { index, queueing: start.elapsed() })
     }
