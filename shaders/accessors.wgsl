@@ -1,8 +1,10 @@
 {# Index expressions shared by the loads and the ends. Tensors are row-major and count in vec4s. #}
 
-{% macro element(tensor, index) %}heap{{ tensor.heap }}[{{ tensor.offset }}u + {{ index }}]{% endmacro %}
+{% macro element(tensor, index) %}unpack(heap{{ tensor.heap }}[{{ tensor.offset }}u + {{ index }}]){% endmacro %}
 
-{% macro element_or_zero(tensor, index, inside) %}heap{{ tensor.heap }}[select(0u, {{ tensor.offset }}u + {{ index }}, {{ inside }})]{% endmacro %}
+{% macro store(tensor, index, value) %}heap{{ tensor.heap }}[{{ tensor.offset }}u + {{ index }}] = pack({{ value }});{% endmacro %}
+
+{% macro element_or_zero(tensor, index, inside) %}unpack(heap{{ tensor.heap }}[select(0u, {{ tensor.offset }}u + {{ index }}, {{ inside }})]){% endmacro %}
 
 {# Which lanes of the vec4 at `index` hold a feature and not padding. #}
 {% macro used_lanes(lanes, index) %}features_among({{ index }} % {{ lanes.period }}u, {{ lanes.used }}u, {{ lanes.step }}u){% endmacro %}

@@ -18,6 +18,16 @@ struct Step {
 @group(0) @binding(0) var<uniform> now: Step;
 // The batches' (example, label) pairs, then the examples themselves.
 @group(0) @binding(1) var<storage, read> feed: array<u32>;
+{% if paired_floats %}
+// Software drivers move a vector one component at a time, and a 64-bit one costs no more.
+alias Stored = vec2<u64>;
+fn unpack(words: Stored) -> vec4f { return bitcast<vec4f>(vec4u(vec2u(words), vec2u(words >> vec2u(32u)))).xzyw; }
+fn pack(x: vec4f) -> Stored { return Stored(bitcast<vec2u>(x.xz)) | (Stored(bitcast<vec2u>(x.yw)) << vec2u(32u)); }
+{% else %}
+alias Stored = vec4f;
+fn unpack(x: Stored) -> vec4f { return x; }
+fn pack(x: vec4f) -> Stored { return x; }
+{% endif %}
 {% for heap in range(heaps) %}
-@group(1) @binding({{ heap }}) var<storage, read_write> heap{{ heap }}: array<vec4f>;
+@group(1) @binding({{ heap }}) var<storage, read_write> heap{{ heap }}: array<Stored>;
 {% endfor %}

@@ -2,6 +2,8 @@
 // The inputs start at element 0 of the one heap, and the results, which the host checks, follow them.
 {% include "bindings.wgsl" %}
 
+fn load(at: u32) -> vec4f { return unpack(heap0[at]); }
+
 @compute @workgroup_size({{ threads }})
 fn main(
     @builtin(workgroup_id) place: vec3u,
@@ -13,8 +15,8 @@ fn main(
 {% if kernel == "multiply_add" %}
     // x <- x * gain + offset, with no loads, on enough independent vec4s to hide the latency of each.
 {% set chains, turns, unroll = sizes %}
-    let gain = heap0[0];
-    let offset = heap0[1];
+    let gain = load(0u);
+    let offset = load(1u);
 {% for chain in range(chains) %}
     var x{{ chain }} = vec4f(f32(thread + {{ chain }}u));
 {% endfor %}
@@ -23,7 +25,7 @@ fn main(
         x{{ chain }} = fma(x{{ chain }}, gain, offset);
 {% endfor %}{% endfor %}
     }
-    heap0[2u + thread] = x0{% for chain in range(1, chains) %} + x{{ chain }}{% endfor %};
+    heap0[2u + thread] = pack(x0{% for chain in range(1, chains) %} + x{{ chain }}{% endfor %});
 {% elif kernel == "copy" %}
     // Each thread copies `turns` of the `count` vec4s, next to those of its neighbours.
 {% set count, turns = sizes[0], sizes[1] %}
@@ -37,10 +39,10 @@ fn main(
     if thread >= {{ m * n }}u { return; }
     var sum = vec4f();
     for (var quad = 0u; quad < {{ k }}u; quad++) {
-        let a = heap0[thread / {{ n }}u * {{ k }}u + quad];
+        let a = load(thread / {{ n }}u * {{ k }}u + quad);
         let b = {{ m * k }}u + quad * {{ 4 * n }}u + thread % {{ n }}u;
-        sum += a.x * heap0[b] + a.y * heap0[b + {{ n }}u] + a.z * heap0[b + {{ 2 * n }}u] + a.w * heap0[b + {{ 3 * n }}u];
+        sum += a.x * load(b) + a.y * load(b + {{ n }}u) + a.z * load(b + {{ 2 * n }}u) + a.w * load(b + {{ 3 * n }}u);
     }
-    heap0[{{ m * k + 4 * k * n }}u + thread] = sum;
+    heap0[{{ m * k + 4 * k * n }}u + thread] = pack(sum);
 {% endif %}
 }

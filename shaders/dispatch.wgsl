@@ -42,7 +42,13 @@ fn main(
     @builtin(subgroup_id) subgroup_id: u32,
 {% endif %}
 ) {
-    let launched = place.y * {{ grid[0] }}u + place.x;
+    var launched = place.y * {{ grid[0] }}u + place.x;
+{% if software %}
+    // No heap is empty. But lavapipe finds a buffer where it is first used, and is slow ever after if that is in a loop.
+{% for heap in range(heaps) %}
+    if arrayLength(&heap{{ heap }}) == 0u { launched = OUTSIDE; }
+{% endfor %}
+{% endif %}
 {% if hands > 1 %}
 {% set each = (groups + hands - 1) // hands %}
     // A software driver gives each core one run of workgroups, so the tasks are dealt among the runs.

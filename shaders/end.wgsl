@@ -1,6 +1,6 @@
 // A task's end: the pointwise ops that follow its main loop, on the vec4 at index `at` of its output.
 // All loads are in `fetch`, apart from the stores in `finish`, so that their latencies overlap.
-{% from "accessors.wgsl" import element, used_lanes %}
+{% from "accessors.wgsl" import element, store, used_lanes %}
 {% set end = task.end %}
 {% macro argument(it) %}
 {%- if it.kind == "local" %}v{{ it.value }}
@@ -16,21 +16,24 @@ struct Fetched{{ id }} {
     at: u32,
 }
 
-fn fetch{{ id }}(at: u32) -> Fetched{{ id }} {
+// A product's `column` tells a software driver that all its threads read the same bias.
+fn fetch_in_column{{ id }}(at: u32, column: u32) -> Fetched{{ id }} {
     return Fetched{{ id }}(
 {% for tensor in end.fetches %}
 {% if tensor.rows == end.rows and tensor.width == end.width %}
         {{ element(tensor, "at") }},
 {% else %}
         // A smaller tensor repeats, along the rows in turn and down the rows in runs.
-        heap{{ tensor.heap }}[{{ tensor.offset }}u
+        unpack(heap{{ tensor.heap }}[{{ tensor.offset }}u
 {%- if tensor.rows > 1 %} + at / {{ end.width * end.rows // tensor.rows }}u * {{ tensor.width }}u{% endif %}
-{%- if tensor.width > 1 %} + at % {{ tensor.width }}u{% endif %}],
+{%- if tensor.width > 1 %} + {{ "column" if it.product and it.width % tensor.width == 0 else "at" }} % {{ tensor.width }}u{% endif %}]),
 {% endif %}
 {% endfor %}
         at,
     );
 }
+
+fn fetch{{ id }}(at: u32) -> Fetched{{ id }} { return fetch_in_column{{ id }}(at, at); }
 
 fn finish{{ id }}(fetched: Fetched{{ id }}, sum: vec4f) {
     let at = fetched.at;
@@ -57,15 +60,15 @@ fn finish{{ id }}(fetched: Fetched{{ id }}, sum: vec4f) {
     var {{ v }} = {{ op.kind }}({{ arguments }}random_bits(at{% if op.noise.shared %} % {{ end.width * end.rows_an_example }}u{% endif %}, {{ op.noise.stream }}u, {{ "vec2u(now.key.x, 0u)" if op.kind == "binarize" else "now.key" }}));
 {% elif op.kind == "adam" %}
     let {{ v }} = adam({{ arguments }}{{ op.floor }});
-    {{ element(stage.updates[0], "at") }} = {{ v }}.weight;
-    {{ element(stage.updates[1], "at") }} = {{ v }}.mean;
-    {{ element(stage.updates[2], "at") }} = {{ v }}.variance;
+    {{ store(stage.updates[0], "at", v ~ ".weight") }}
+    {{ store(stage.updates[1], "at", v ~ ".mean") }}
+    {{ store(stage.updates[2], "at", v ~ ".variance") }}
 {% elif op.kind == "accumulate" %}
     let {{ v }} = accumulate({{ arguments }}live);
-    {{ element(stage.updates[0], "at") }} = {{ v }};
+    {{ store(stage.updates[0], "at", v) }}
     // Every thread that gets here in one step writes the same number, so the race is harmless.
     if !all(finite({{ v }})) && {{ element(status, "0u") }}.x == 0.0 {
-        {{ element(status, "0u") }} = vec4f(now.number);
+        {{ store(status, "0u", "vec4f(now.number)") }}
     }
 {% else %}
     var {{ v }} = {{ op.kind }}({{ arguments }});
@@ -74,7 +77,7 @@ fn finish{{ id }}(fetched: Fetched{{ id }}, sum: vec4f) {
     {{ v }} = select(vec4f(), {{ v }}, {{ used_lanes(stage.lanes, "at") }});
 {% endif %}
 {% if stage.store %}
-    {{ element(stage.store, "at") }} = {{ v }};
+    {{ store(stage.store, "at", v) }}
 {% endif %}
 {% endfor %}
 }

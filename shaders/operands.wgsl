@@ -1,7 +1,7 @@
 // A product's loads: each operand as a matrix of vec4s, zero outside its bounds, and the place of
 // each output. Convolutions gather their windows here (implicit GEMM). A transposed convolution of
 // stride 2 is four dense products, one a phase: the parities of the output pixel's row and column.
-{% from "accessors.wgsl" import element, element_or_zero %}
+{% from "accessors.wgsl" import digit, element_or_zero %}
 {% set window = it.product.window %}
 {% if window %}
 {% set large, small, stride, padding, side = window.large, window.small, window.stride, window.padding, window.side %}
@@ -69,7 +69,7 @@ fn tile{{ id }}(group: u32) -> Tile{{ id }} {
         group / {{ it.column_tiles * it.phases }}u % {{ it.row_tiles }}u * {{ it.operands[0].quads * 4 }}u,
         group % {{ it.column_tiles }}u * {{ it.operands[1].quads }}u,
         group / {{ it.column_tiles }}u % {{ it.phases }}u,
-        group / {{ it.column_tiles * it.phases * it.row_tiles }}u,
+        {{ digit("group", it.column_tiles * it.phases * it.row_tiles, it.tile.splits) }},
     );
 }
 
@@ -85,5 +85,5 @@ fn place{{ id }}(tile: Tile{{ id }}, row_in_tile: u32, column_in_tile: u32) -> u
 {% else %}
     let index = row * {{ it.width }}u + column;
 {% endif %}
-    return select(OUTSIDE, tile.split * {{ it.outputs }}u + index, inside);
+    return select(OUTSIDE, tile.split * {{ it.outputs }}u + index, {{ "inside" if it.ragged else "true" }});
 }

@@ -25,8 +25,8 @@
 {% endfor %}{% endfor %}
 {% endmacro %}
 
-{# Runs the end on every block. Each turn takes block 0 and moves the others down, so the end is
-   compiled once and no register array is indexed. #}
+{# Runs the end on every block. Each turn picks out one, so the end is compiled once
+   and no register array is indexed. #}
 {% macro finish(it, id, threads, software) %}
 {% set tile = it.tile %}
 {% set count, owners = tile.blocks[0] * tile.blocks[1], tile.team[0] * tile.team[1] %}
@@ -38,13 +38,28 @@
 {% endif %}
         let first_row = block / {{ tile.blocks[1] }}u * {{ tile.team[0] * 4 }}u;
         let first_column = block % {{ tile.blocks[1] }}u * {{ tile.team[1] }}u;
+{% for row in range(4) %}
+        var sum{{ row }} = c0_0_{{ row }};
+{% endfor %}
+{% for other in range(1, count) %}
+        if block == {{ other }}u {
+{% for row in range(4) %}
+            sum{{ row }} = c{{ other // tile.blocks[1] }}_{{ other % tile.blocks[1] }}_{{ row }};
+{% endfor %}
+        }
+{% endfor %}
 {% if tile.team[2] == 1 and software %}
         // A CPU has no latency to hide, and compiles slowly: the rows take turns too.
-        for (var row = 0u; row < 4u; row++) {
+{% if it.turns >= 32 %}
+        // Beside a long sum the end takes no time, so a bound that hides its 4 keeps the driver from unrolling it.
+{% endif %}
+        for (var row = 0u; row < 4u{{ " + (now.live >> 31u)" if it.turns >= 32 }}; row++) {
             let at = place{{ id }}(tile, first_row + quad_a * 4u + row, first_column + quad_b);
-            if at != OUTSIDE && member { finish{{ id }}(fetch{{ id }}(at), c0_0_0); }
+            {% if it.ragged %}if at != OUTSIDE {% endif %}{
+                finish{{ id }}(fetch_in_column{{ id }}(at, tile.column + first_column + quad_b), sum0);
+            }
 {% for row in range(3) %}
-            c0_0_{{ row }} = c0_0_{{ row + 1 }};
+            sum{{ row }} = sum{{ row + 1 }};
 {% endfor %}
         }
 {% elif tile.team[2] == 1 %}
@@ -53,7 +68,7 @@
         let fetched{{ row }} = fetch{{ id }}(select(at{{ row }}, 0u, at{{ row }} == OUTSIDE));
 {% endfor %}
 {% for row in range(4) %}
-        if at{{ row }} != OUTSIDE { finish{{ id }}(fetched{{ row }}, c0_0_{{ row }}); }
+        if at{{ row }} != OUTSIDE { finish{{ id }}(fetched{{ row }}, sum{{ row }}); }
 {% endfor %}
 {% else %}
         // The slices of the depth add up through workgroup memory, in a fixed order.
@@ -65,7 +80,7 @@
 {% endfor %}
         if member {
 {% for row in range(4) %}
-            scratch[slice * {{ owners * 4 }}u + (quad_a * 4u + {{ row }}u) * {{ tile.team[1] }}u + quad_b] = c0_0_{{ row }};
+            scratch[slice * {{ owners * 4 }}u + (quad_a * 4u + {{ row }}u) * {{ tile.team[1] }}u + quad_b] = sum{{ row }};
 {% endfor %}
         }
         workgroupBarrier();
@@ -80,8 +95,5 @@
 {% endfor %}
         workgroupBarrier();
 {% endif %}
-{% for next in range(1, count) %}{% for row in range(4) %}
-        c{{ (next - 1) // tile.blocks[1] }}_{{ (next - 1) % tile.blocks[1] }}_{{ row }} = c{{ next // tile.blocks[1] }}_{{ next % tile.blocks[1] }}_{{ row }};
-{% endfor %}{% endfor %}
     }
 {% endmacro %}

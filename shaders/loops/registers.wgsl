@@ -3,8 +3,11 @@
 // workgroup, which software drivers load cheaply. On a GPU it serves products too short to repay staging.
 {% from "loops/blocks.wgsl" import start, multiply, finish %}
 {% set tile = it.tile %}
-{% macro load_block(operand, block, first_quad) %}
-{% set name = operand.name %}
+{# One operand's blocks are held for a turn. The other's, which the workgroup may share, are used as they come. #}
+{% set held = 1 if tile.team[0] == 1 else 0 %}
+{% macro load_block(axis, block) %}
+{% set operand = it.operands[axis] %}
+{% set name, first_quad = operand.name, ["tile.row / 4u", "tile.column"][axis] %}
 {% for part in range(4) %}
 {% if operand.along_depth %}
             let {{ name }}{{ block }}_{{ part }} = load_{{ name }}{{ id }}(({{ first_quad }} + quad_{{ name }} + {{ block * operand.team }}u) * 4u + {{ part }}u, k, tile.phase);
@@ -19,14 +22,15 @@ fn task{{ id }}(group: u32, thread: u32) {
     for (var turn = 0u; member && turn < {{ it.turns }}u; turn++) {
 {% for step in range(tile.unroll) %}
         {
-            let k = ((tile.split * {{ it.turns }}u + turn) * {{ tile.team[2] }}u + slice) * {{ tile.unroll }}u + {{ step }}u;
-{# An operand that the whole workgroup shares comes first: a CPU branches at each such load, and spills what it holds. #}
-{% for axis in ([0, 1] if tile.team[0] == 1 else [1, 0]) %}{% for block in range(tile.blocks[axis]) %}
-{{ load_block(it.operands[axis], block, ["tile.row / 4u", "tile.column"][axis]) }}
-{% endfor %}{% endfor %}
-{% for i in range(tile.blocks[0]) %}
-{% for j in range(tile.blocks[1]) %}
-{{ multiply(it, i, j) }}
+            // The mask changes nothing, but its bound spares a software driver a check at every load.
+            let k = ((tile.split * {{ it.turns }}u + (turn & 0xffffu)) * {{ tile.team[2] }}u + slice) * {{ tile.unroll }}u + {{ step }}u;
+{% for block in range(tile.blocks[held]) %}
+{{ load_block(held, block) }}
+{% endfor %}
+{% for block in range(tile.blocks[1 - held]) %}
+{{ load_block(1 - held, block) }}
+{% for other in range(tile.blocks[held]) %}
+{{ multiply(it, block, other) if held else multiply(it, other, block) }}
 {% endfor %}
 {% endfor %}
         }

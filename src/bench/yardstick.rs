@@ -31,7 +31,7 @@ pub(super) fn multiply_add(name: &'static str, profile: &Profile) -> Kernel {
     let groups = (profile.flops_a_submission() / 2.0 / flops_a_group) as usize;
     let threads = groups * profile.threads;
     let yardstick = Yardstick {
-        source: ceiling_source("multiply_add", profile.threads, MULTIPLY_ADDS),
+        source: ceiling_source("multiply_add", profile, MULTIPLY_ADDS),
         groups,
         // Four gains, then four offsets. With a gain of 1, the result counts the turns.
         inputs: Box::new(|| vec![1.0, -1.0, 0.5, 0.99, 1.0, 2.0, 3.0, 4.0]),
@@ -52,7 +52,7 @@ pub(super) fn copy(name: &'static str, profile: &Profile, size: [usize; 2]) -> K
     // A software driver pays dearly for each workgroup that it starts.
     let turns = if profile.kind == DeviceKind::Software { count.div_ceil(profile.threads).min(64) } else { 1 };
     let yardstick = Yardstick {
-        source: ceiling_source("copy", profile.threads, [count, turns, 0]),
+        source: ceiling_source("copy", profile, [count, turns, 0]),
         groups: count.div_ceil(turns * profile.threads),
         inputs: Box::new(move || random_values(4 * count)),
         results: 4 * count,
@@ -66,7 +66,7 @@ pub(super) fn naive_product(name: &'static str, profile: &Profile, [m, n, k]: [u
     let m = m.min((profile.flops_a_submission() / NAIVE_SLOWNESS / flops([1, n, k])).ceil() as usize);
     let [width, depth] = [n, k].map(|side| side.next_multiple_of(4));
     let yardstick = Yardstick {
-        source: ceiling_source("naive_product", profile.threads, [m, width / 4, depth / 4]),
+        source: ceiling_source("naive_product", profile, [m, width / 4, depth / 4]),
         groups: (m * width / 4).div_ceil(profile.threads),
         inputs: Box::new(move || random_values(m * depth + depth * width)),
         results: m * width,

@@ -31,7 +31,8 @@ impl Gpu {
         let (info, adapter) = adapter::choose(wanted)?;
         let matrices = if info.matrix_units.is_some() { MATRIX_FEATURES } else { wgpu::Features::empty() };
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: matrices | (adapter.features() & wgpu::Features::TIMESTAMP_QUERY),
+            required_features: matrices
+                | (adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64)),
             required_limits: adapter.limits(),
             // SAFETY: the one experimental feature is used only with the sizes that the adapter lists.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
@@ -53,7 +54,7 @@ impl Gpu {
         device.set_device_lost_callback(move |_, _| {
             first.get_or_init(|| GpuError::Lost { device: name.clone() });
         });
-        let profile = Profile::of_adapter(&info, &adapter.limits());
+        let profile = Profile::of_adapter(&info, &adapter.limits(), adapter.features());
         Ok(Self { device, queue, info, profile, fault })
     }
 

@@ -30,6 +30,8 @@ pub struct Profile {
     pub binding_bytes: usize,
     /// Its matrix units, if any.
     pub matrix_units: Option<MatrixUnits>,
+    /// Whether floats are loaded and stored in pairs, as 64-bit integers. It pays on software drivers.
+    pub paired_floats: bool,
 }
 
 impl Profile {
@@ -49,11 +51,12 @@ impl Profile {
         Some(Self::new(name, kind, workgroup_kib << 10, binding_mib << 20, matrix_units))
     }
 
-    pub(super) fn of_adapter(info: &AdapterInfo, limits: &wgpu::Limits) -> Self {
+    pub(super) fn of_adapter(info: &AdapterInfo, limits: &wgpu::Limits, features: wgpu::Features) -> Self {
         // Byte offsets are 32 bits wide in the shaders, and signed in some drivers.
         let binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(2047 << 20);
         let workgroup = limits.max_compute_workgroup_storage_size.min(48 << 10);
-        Self::new(&info.name, info.kind, workgroup as usize, binding as usize, info.matrix_units)
+        let usual = Self::new(&info.name, info.kind, workgroup as usize, binding as usize, info.matrix_units);
+        Self { paired_floats: usual.paired_floats && features.contains(wgpu::Features::SHADER_INT64), ..usual }
     }
 
     fn new(name: &str, kind: DeviceKind, workgroup: usize, binding: usize, matrices: Option<MatrixUnits>) -> Self {
@@ -64,7 +67,16 @@ impl Profile {
             DeviceKind::Software => (8, matrices.map_or(8, |matrices| matrices.subgroup.max(8))),
         };
         let name = name.into();
-        Self { name, kind, units, threads, workgroup_bytes: workgroup, binding_bytes: binding, matrix_units: matrices }
+        Self {
+            name,
+            kind,
+            units,
+            threads,
+            workgroup_bytes: workgroup,
+            binding_bytes: binding,
+            matrix_units: matrices,
+            paired_floats: kind == DeviceKind::Software,
+        }
     }
 
     /// The arithmetic in one submission that even a slow device of this kind ends well within a second.

@@ -48,16 +48,15 @@ impl Tile {
 
     /// Fitted to lavapipe 26. A load whose address differs by thread costs as much as many multiply-adds.
     fn software_cycles(&self, product: &Product) -> f64 {
-        const LOADS: [[f64; 2]; 2] = [[70.0, 280.0], [23.0, 200.0]];
+        const LOADS: [[f64; 2]; 2] = [[45.0, 150.0], [25.0, 115.0]];
         let load = |axis: usize| LOADS[axis][usize::from(self.team[axis] > 1 || self.team[2] > 1)];
         let [down, across] = self.blocks.map(|blocks| blocks as f64);
         let blocks = down * across;
-        let turn = 67.0 * blocks + down * load(0) + across * load(1);
-        let end = blocks * (if self.team[2] > 1 { 8000.0 } else { 1500.0 } + 24.0 * blocks);
+        let turn = 45.0 * blocks + down * load(0) + across * load(1);
+        let end = blocks * (if self.team[2] > 1 { 6000.0 } else { 600.0 } + 20.0 * blocks);
         let finish = if self.splits > 1 { 4e5 } else { 0.0 };
-        // A block takes some 15 ms to compile, which a run must repay. Convolutional runs are the long ones.
-        let compiling =
-            blocks * blocks * if product.window.is_some() { 2e3 } else { (product.flops() / 5e3).clamp(6e3, 4e4) };
+        // Larger tiles take the driver longer to compile, which a small product does not repay.
+        let compiling = blocks * blocks * 1.5e3;
         let groups = self.groups(product).next_multiple_of(2) as f64;
         groups * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0) + finish + compiling
     }

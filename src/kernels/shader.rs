@@ -77,8 +77,9 @@ fn render(name: &str, context: Value) -> String {
 }
 
 /// One of the yardsticks in `shaders/ceilings.wgsl`.
-pub(crate) fn ceiling_source(kernel: &str, threads: usize, sizes: [usize; 3]) -> String {
-    render("ceilings.wgsl", context! { kernel, threads, sizes => Serde(sizes), heaps => 1 })
+pub(crate) fn ceiling_source(kernel: &str, profile: &Profile, sizes: [usize; 3]) -> String {
+    let Profile { threads, paired_floats, .. } = *profile;
+    render("ceilings.wgsl", context! { kernel, threads, paired_floats, sizes => Serde(sizes), heaps => 1 })
 }
 
 /// Tasks that are launched together.
@@ -139,6 +140,7 @@ impl Dispatch {
         let context = context! {
             threads => profile.threads,
             software => profile.kind == DeviceKind::Software,
+            paired_floats => profile.paired_floats,
             heaps,
             status => Serde(status),
             tasks => Serde(&self.tasks),

@@ -100,6 +100,8 @@ pub(crate) enum Main {
         rows: usize,
         width: usize,
         outputs: usize,
+        /// Whether the tiles reach past the outputs.
+        ragged: bool,
         phases: usize,
         row_tiles: usize,
         column_tiles: usize,
@@ -174,6 +176,7 @@ impl Task {
                 ragged_width,
             }
         }));
+        let (outputs, groups) = (end.rows * end.width, tile.groups(&product));
         let main = Main::Product {
             shader: tile.main_loop,
             product,
@@ -181,21 +184,14 @@ impl Task {
             operands,
             rows: sizes[0],
             width: sizes[1] / 4,
-            outputs: end.rows * end.width / tile.splits,
+            outputs: outputs / tile.splits,
+            ragged: groups * tile_sizes[0] * tile_sizes[1] != 4 * outputs,
             phases: product.phases(),
             row_tiles: counts[0],
             column_tiles: counts[1],
             turns: counts[2],
         };
-        Self {
-            name,
-            groups: tile.groups(&product),
-            first: 0,
-            keeps_rows: false,
-            main,
-            end,
-            memory: tile.memory(&product),
-        }
+        Self { name, groups, first: 0, keeps_rows: false, main, end, memory: tile.memory(&product) }
     }
 
     /// A product's M, N and K, and its tile.

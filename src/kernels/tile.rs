@@ -13,6 +13,8 @@ use crate::gpu::{DeviceKind, Profile};
 /// 65,535 turns after which older lavapipe silently ends a shader's loops.
 pub(super) const LONGEST_SUM: usize = 8192;
 
+/// With more blocks than these, a software driver gains little and compiles for much longer.
+const SOFTWARE_BLOCKS: &[[usize; 2]] = &[[1, 1], [2, 1], [4, 1], [1, 2], [1, 4], [2, 2], [2, 4]];
 const SMALL_FLOPS: f64 = 2e7;
 /// With this many outputs for each unit, a product fills the device without splitting its sums.
 const PLENTY_OF_OUTPUTS: usize = 64 * 64;
@@ -151,7 +153,7 @@ impl Tile {
         };
         let (shapes, unrolls): (&[[usize; 2]], &[usize]) = match (main_loop, software) {
             (MainLoop::Cooperative, _) => (&[[1, 1], [2, 1], [1, 2], [2, 2], [4, 2], [2, 4]], &[1, 2, 4]),
-            (MainLoop::Registers, true) => (&[[1, 1], [2, 1], [4, 1], [1, 2], [1, 4], [2, 2], [2, 4], [2, 8]], &[1]),
+            (MainLoop::Registers, true) => (SOFTWARE_BLOCKS, &[1]),
             (MainLoop::Registers, false) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4]),
             (MainLoop::Staged, _) => (&[[1, 1], [2, 1], [1, 2], [2, 2]], &[1, 2, 4, 8]),
         };

@@ -128,6 +128,11 @@ impl Plan {
         dispatch.source(&self.profile, self.heaps.len(), self.status)
     }
 
+    /// The device that it is for.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
     /// All tasks, in order.
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
         self.dispatches.iter().flat_map(|dispatch| &dispatch.tasks)

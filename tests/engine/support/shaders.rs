@@ -9,7 +9,8 @@ pub fn translate(plan: &Plan, dispatch: &Dispatch) -> naga::Module {
     let (source, name) = (plan.source(dispatch), dispatch.name());
     let mut tiles = dispatch.tasks.iter().filter_map(|task| task.tiling());
     let cooperative = tiles.any(|(_, tile)| tile.main_loop == MainLoop::Cooperative);
-    let capabilities = if cooperative { Capabilities::all() } else { Capabilities::default() };
+    let mut capabilities = if cooperative { Capabilities::all() } else { Capabilities::default() };
+    capabilities.set(Capabilities::SHADER_INT64, plan.profile().paired_floats);
 
     let module = naga::front::wgsl::parse_str(&source).unwrap_or_else(|it| panic!("{}", it.emit_to_string(&source)));
     let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
