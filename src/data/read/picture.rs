@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
-use image::imageops::FilterType;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
@@ -42,7 +42,7 @@ pub fn decode(path: &Path, channels: usize, height: usize, width: usize) -> Resu
     if picture.color().has_alpha() && channels % 2 == 1 {
         picture = over_white(picture);
     }
-    let pixels = resize(picture, width as u32, height as u32).into_rgba32f();
+    let pixels = resize(picture, width as u32, height as u32)?.into_rgba32f();
 
     let mut values = Vec::with_capacity(channels * height * width);
     for channel in 0..channels {
@@ -107,16 +107,15 @@ fn over_white(picture: DynamicImage) -> DynamicImage {
     pixels.into()
 }
 
-fn resize(mut picture: DynamicImage, width: u32, height: u32) -> DynamicImage {
-    // Averaging boxes first is several times as fast on photographs, and looks the same.
-    if picture.width() > 8 * width && picture.height() > 8 * height {
-        picture = picture.thumbnail_exact(4 * width, 4 * height);
-    }
+fn resize(picture: DynamicImage, width: u32, height: u32) -> Result<DynamicImage> {
     if (picture.width(), picture.height()) == (width, height) {
-        picture
-    } else {
-        picture.resize_exact(width, height, FilterType::Triangle)
+        return Ok(picture);
     }
+    // An alpha that is kept is a feature like the others, and does not weigh them.
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
+    let mut resized = DynamicImage::new(width, height, picture.color());
+    Resizer::new().resize(&picture, &mut resized, &options).map_err(|cause| DataError::Picture(cause.to_string()))?;
+    Ok(resized)
 }
 
 fn undecodable(cause: ImageError) -> DataError {
