@@ -1,4 +1,4 @@
-//! Gets examples to the device: all at once if they fit, else just those of the next submission.
+//! Gets examples to the device: all at once if they fit and are used again, else just those of the next submission.
 //!
 //! Either way a batch is a list of indices, so streaming changes neither the shuffle nor any result.
 
@@ -35,6 +35,16 @@ impl<'a> Feed<'a> {
     /// Feeds `program`, and others with its source and no larger a batch. `examples` are the features as the
     /// graph's [`Source`](crate::graph::Source) describes them, one example after another.
     pub fn new<T: bytemuck::Pod>(program: &Program, examples: &'a [T], labels: Option<&'a [u32]>) -> Result<Self> {
+        Self::for_visits(program, examples, labels, None)
+    }
+
+    /// The same, where it may be known how many examples all the batches will hold together.
+    pub(crate) fn for_visits<T: bytemuck::Pod>(
+        program: &Program,
+        examples: &'a [T],
+        labels: Option<&'a [u32]>,
+        visits: Option<usize>,
+    ) -> Result<Self> {
         let (gpu, graph) = (program.gpu.clone(), &program.plan.graph);
         let (examples, stride): (&[u8], _) = (bytemuck::cast_slice(examples), program.stride());
         require(examples.len() % stride == 0, "it is not a whole number of examples")?;
@@ -43,10 +53,13 @@ impl<'a> Feed<'a> {
         // Where the device shares the host's memory, a resident copy is a second copy, so it stays small.
         let profile = gpu.profile();
         let most_resident = if profile.kind == DeviceKind::Discrete { 1 << 30 } else { 64 << 20 };
-        let resident_capacity = (MOST_STEPS * graph.batch).min(MOST_PICKS).max(graph.batch);
+        let steps = visits.map_or(MOST_STEPS, |visits| visits.div_ceil(graph.batch).min(MOST_STEPS));
+        let resident_capacity = (steps * graph.batch).min(MOST_PICKS).max(graph.batch);
         let resident_bytes = 8 * resident_capacity + examples.len();
         let fits = resident_bytes <= profile.binding_bytes.min(most_resident) - 16;
-        let whole = if fits { gpu.storage_if_room(resident_bytes)? } else { None };
+        // One pass is quicker streamed, as the device works while the rest is uploaded.
+        let reused = visits.is_none_or(|visits| visits > examples.len() / stride);
+        let whole = if fits && reused { gpu.storage_if_room(resident_bytes)? } else { None };
         let (resident, capacity, buffer) = match whole {
             Some(buffer) => (true, resident_capacity, buffer),
             None => {

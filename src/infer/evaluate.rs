@@ -4,12 +4,13 @@ use serde::Serialize;
 
 use super::Inference;
 use super::passes::{Pass, all_of};
+use super::residuals::{Cell, Residuals};
 use crate::data::Dataset;
 use crate::model::{ModelKind, PRIOR_MEANS, Prior, Result, check_count, require_examples};
 
 const MAX_DRAWS: usize = 1_000_000;
 /// Draws in one step, at most, and the device memory that one example's may take.
-const DRAWS_A_STEP: usize = 256;
+const DRAWS_A_STEP: usize = 1024;
 const BYTES_AN_EXAMPLE: usize = 64 << 20;
 /// A latent is active if the variance of its mean is above this.
 const ACTIVE_VARIANCE: f64 = 0.01;
@@ -86,12 +87,12 @@ impl Inference<'_> {
     fn add_reconstructions(&mut self, data: &Dataset, prior: Prior, sums: &mut Sums) -> Result<()> {
         let (model, latent) = (self.model, self.model.architecture().latent);
         let components = (model.architecture().model == ModelKind::Pca).then(|| model.principal_components());
+        let residuals = Residuals::new(model, data);
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
-            for (&example, decoded) in examples.iter().zip(outputs[1].chunks(data.form().features())) {
-                for (feature, error) in model.units.errors(data, example, decoded) {
-                    sums.squared_error += (error * model.units.scale_of(feature)).powi(2);
-                    sums.cells += 1;
-                }
+            let add = |(sum, cells), it: Cell| (sum + (it.error * model.units.scale_of(it.feature)).powi(2), cells + 1);
+            for (squared_error, cells) in residuals.fold(examples, &outputs[1], (0.0, 0), add) {
+                sums.squared_error += squared_error;
+                sums.cells += cells;
             }
             for codes in outputs[0].chunks(latent) {
                 for ([sum, squares], &code) in sums.codes.iter_mut().zip(codes) {
@@ -110,7 +111,7 @@ impl Inference<'_> {
                 }
             }
             if components.is_some() {
-                sums.nll += model.principal_nlls(data, examples, &outputs).iter().sum::<f64>();
+                sums.nll += model.principal_nlls(&residuals, examples, &outputs).iter().sum::<f64>();
                 sums.kl = sums.kl_by_latent.iter().sum();
                 sums.reconstruction = sums.nll - sums.kl;
             }

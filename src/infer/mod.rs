@@ -3,6 +3,7 @@
 mod evaluate;
 mod mixture;
 mod passes;
+mod residuals;
 mod sample;
 mod score;
 

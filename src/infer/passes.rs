@@ -3,6 +3,7 @@
 use super::Inference;
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, noise_key};
+use crate::gpu::DeviceKind;
 use crate::graph::Graph;
 use crate::model::{Error, Model, Network, Prior, Result, holds_bytes};
 use crate::plan::{PlanOptions, Task, plan};
@@ -12,6 +13,8 @@ const BATCHES_A_SUBMISSION: f64 = 32.0;
 /// Rows in a batch, draws included. With fewer than the least, reading the weights is all the work.
 const ROWS: [usize; 2] = [32, 1 << 16];
 const BATCH_BYTES: usize = 64 << 20;
+/// A software driver is quicker while a batch stays in the CPU's cache.
+const CACHED_BYTES: usize = 16 << 20;
 
 /// A graph, by what it outputs for each example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +32,13 @@ pub(super) enum Pass {
     Measure { draws: usize, prior: Prior, evaluate: bool },
 }
 
-/// Compiled passes, each for data stored as bytes or not.
+/// What is known of a model's passes, whatever its weights.
 #[derive(Default)]
-pub(crate) struct Programs(Vec<Compiled>);
+pub(crate) struct Programs {
+    /// Each for data stored as bytes or not.
+    compiled: Vec<Compiled>,
+    costs: Vec<(Pass, (f64, usize))>,
+}
 
 struct Compiled {
     key: (Pass, bool),
@@ -41,7 +48,7 @@ struct Compiled {
 
 impl Programs {
     pub(super) fn outdated(mut self) -> Self {
-        self.0.iter_mut().for_each(|compiled| compiled.loaded = false);
+        self.compiled.iter_mut().for_each(|compiled| compiled.loaded = false);
         self
     }
 }
@@ -72,7 +79,7 @@ impl Inference<'_> {
         let classes =
             if matches!(pass, Pass::Measure { prior: Prior::OfClass, .. }) { model.classes_of(data)? } else { None };
         let program = self.program(pass, holds_bytes(data))?;
-        let mut feed = model.feed(program, data, classes.as_deref())?;
+        let mut feed = model.feed(program, data, classes.as_deref(), Some(examples.len() * rounds))?;
         let shared_noise = matches!(pass, Pass::Measure { evaluate: false, .. });
         let batches = examples.chunks(program.plan().graph.batch).zip(0..);
         let mut steps = batches.flat_map(|(batch, index)| {
@@ -96,30 +103,36 @@ impl Inference<'_> {
             return Err(Error::OtherForm { expected: format!("codes of {latent} numbers"), found });
         }
         let program = self.program(Pass::Decode, false)?;
-        let (mut feed, rows) = (Feed::new(program, codes, None)?, Vec::from_iter(0..(codes.len() / latent) as u32));
+        let rows = Vec::from_iter(0..(codes.len() / latent) as u32);
+        let mut feed = Feed::for_visits(program, codes, None, Some(rows.len()))?;
         let steps = rows.chunks(program.plan().graph.batch).map(|batch| Step::new(batch, 1));
         program.run_with_outputs(&mut feed, steps, |outputs| receive(model.units.restore(&outputs[0])))
     }
 
     /// The operations and the device memory that one example takes.
-    pub(super) fn cost(&self, pass: Pass) -> Result<(f64, usize)> {
+    pub(super) fn cost(&mut self, pass: Pass) -> Result<(f64, usize)> {
+        if let Some(&(_, cost)) = self.programs.costs.iter().find(|(known, _)| *known == pass) {
+            return Ok(cost);
+        }
         let plan = plan(&graph(self.model, pass, false, 1)?, self.gpu.profile(), PlanOptions::default())?;
-        Ok((plan.tasks().map(Task::flops).sum(), plan.transient.iter().map(|it| it.bytes().len()).sum()))
+        let cost = (plan.tasks().map(Task::flops).sum(), plan.transient.iter().map(|it| it.bytes().len()).sum());
+        self.programs.costs.push((pass, cost));
+        Ok(cost)
     }
 
     fn program(&mut self, pass: Pass, bytes: bool) -> Result<&mut Program> {
-        let known = self.programs.0.iter().position(|compiled| compiled.key == (pass, bytes));
-        let index = known.unwrap_or(self.programs.0.len());
+        let known = self.programs.compiled.iter().position(|compiled| compiled.key == (pass, bytes));
+        let index = known.unwrap_or(self.programs.compiled.len());
         if known.is_none() {
             let plan =
                 plan(&graph(self.model, pass, bytes, self.batch(pass)?)?, self.gpu.profile(), PlanOptions::default())?;
-            self.programs.0.push(Compiled {
+            self.programs.compiled.push(Compiled {
                 key: (pass, bytes),
                 program: Program::new(&self.gpu, plan)?,
                 loaded: false,
             });
         }
-        let Compiled { program, loaded, .. } = &mut self.programs.0[index];
+        let Compiled { program, loaded, .. } = &mut self.programs.compiled[index];
         if !*loaded {
             program.update(&self.model.weights)?;
             program.update(&self.model.derived_weights())?;
@@ -129,12 +142,13 @@ impl Inference<'_> {
     }
 
     /// The batch follows from the model and the device, never from the data: tiles, and so rounding, depend on it.
-    fn batch(&self, pass: Pass) -> Result<usize> {
+    fn batch(&mut self, pass: Pass) -> Result<usize> {
         let ((flops, bytes), profile) = (self.cost(pass)?, self.gpu.profile());
         let draws = if let Pass::Measure { draws, .. } = pass { draws } else { 1 };
         let by_work = (profile.flops_a_submission() / BATCHES_A_SUBMISSION / flops) as usize;
         let by_memory = BATCH_BYTES.min(profile.binding_bytes / 2) / bytes.max(1);
-        let batch = by_work.clamp(ROWS[0].div_ceil(draws), ROWS[1] / draws).min(by_memory);
+        let by_cache = if profile.kind == DeviceKind::Software { CACHED_BYTES / bytes.max(1) } else { usize::MAX };
+        let batch = by_work.min(by_cache).clamp(ROWS[0].div_ceil(draws), ROWS[1] / draws).min(by_memory);
         Ok(1 << batch.max(1).ilog2())
     }
 }
@@ -154,7 +168,7 @@ fn graph(model: &Model, pass: Pass, bytes: bool, batch: usize) -> Result<Graph> 
             let examples = network.examples(bytes, evaluate && model.architecture().binarize)?;
             let draws = network.graph.draws(draws, !evaluate)?;
             let losses = network.losses(examples, draws, prior, 0.0)?;
-            let reconstruction = network.graph.row_sums(losses.reconstruction);
+            let reconstruction = losses.reconstruction_sums;
             match losses.posterior {
                 Some(posterior) if evaluate => {
                     vec![posterior.bound, reconstruction, network.total_kl(&posterior, prior)?, posterior.kl]

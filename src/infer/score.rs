@@ -2,6 +2,7 @@
 
 use super::Inference;
 use super::passes::{Pass, all_of};
+use super::residuals::{Cell, Residuals};
 use crate::data::{Dataset, Form};
 use crate::model::{LOG_VARIANCE, Model, ModelKind, Prior, Projection, Result};
 
@@ -46,8 +47,9 @@ impl Inference<'_> {
         let (model, count) = (self.model, examples.len() as f64);
         let squared_codes = vec![0.0; model.architecture().latent];
         let mut mean = Projection { squared_codes, squared_error: 0.0, spare_cells: 0.0 };
+        let residuals = Residuals::new(model, data);
         self.pass_over_some(data, examples, Pass::Reconstruct, 1, 0, |examples, outputs| {
-            for it in model.projections(data, examples, &outputs) {
+            for it in model.projections(&residuals, examples, &outputs) {
                 mean.squared_codes.iter_mut().zip(it.squared_codes).for_each(|(mean, square)| *mean += square / count);
                 mean.squared_error += it.squared_error / count;
                 mean.spare_cells += it.spare_cells / count;
@@ -58,7 +60,7 @@ impl Inference<'_> {
     }
 
     /// How many examples a threshold should be estimated from.
-    pub(crate) fn affordable_scores(&self) -> Result<usize> {
+    pub(crate) fn affordable_scores(&mut self) -> Result<usize> {
         let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.0;
         Ok((affordable as usize).clamp(THRESHOLD_EXAMPLES[0], THRESHOLD_EXAMPLES[1]))
     }
@@ -66,12 +68,13 @@ impl Inference<'_> {
     fn score_some(&mut self, data: &Dataset, examples: &[u32]) -> Result<Vec<f32>> {
         let (model, pass) = (self.model, self.model.scoring_pass());
         let (log_scale, mut scores) = (model.units.log_scales(data), Vec::with_capacity(examples.len()));
+        let residuals = Residuals::new(model, data);
         self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
             let nlls: Vec<f64> = match pass {
                 Pass::Measure { draws, .. } => {
                     outputs[0].iter().map(|&it| f64::from(it) + (draws as f64).ln()).collect()
                 }
-                _ => model.principal_nlls(data, examples, &outputs),
+                _ => model.principal_nlls(&residuals, examples, &outputs),
             };
             // Only a wild example overflows, so whatever is not finite is the highest score.
             let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
@@ -90,12 +93,14 @@ impl Inference<'_> {
         let precision =
             |column: usize| model.weights.get(LOG_VARIANCE).map_or(1.0, |it| f64::from(-it.values[column]).exp());
         let precisions: Vec<f64> = (0..columns).map(precision).collect();
+        let residuals = Residuals::new(model, data);
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
-            for (&example, decoded) in examples.iter().zip(outputs[1].chunks(columns)) {
-                let misfits =
-                    model.units.misfits(data, example, decoded).map(|(at, error)| (at, error * error * precisions[at]));
-                worst.push(misfits.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column as u32));
-            }
+            let keep_worse = |worst: (u32, f64), cell: Cell| {
+                let misfit = cell.misfit * cell.misfit * precisions[cell.feature];
+                // An overflow's NaN counts as the worst, whatever its sign.
+                if misfit.abs().total_cmp(&worst.1).is_ge() { (cell.feature as u32, misfit.abs()) } else { worst }
+            };
+            worst.extend(residuals.fold(examples, &outputs[1], (0, 0.0), keep_worse).iter().map(|worst| worst.0));
             Ok(())
         })?;
         Ok(worst)
@@ -118,20 +123,19 @@ impl Model {
     }
 
     /// PCA's -log p(x) of a batch, from the outputs of [`Pass::Reconstruct`].
-    pub(super) fn principal_nlls(&self, data: &Dataset, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<f64> {
+    pub(super) fn principal_nlls(&self, residuals: &Residuals, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<f64> {
         let components = self.principal_components();
-        self.projections(data, examples, outputs).map(|projection| components.nll(&projection)).collect()
+        self.projections(residuals, examples, outputs).iter().map(|projection| components.nll(projection)).collect()
     }
 
-    fn projections(&self, data: &Dataset, examples: &[u32], outputs: &[Vec<f32>]) -> impl Iterator<Item = Projection> {
-        let rows = outputs[0].chunks(self.architecture().latent).zip(outputs[1].chunks(self.form().features()));
-        examples.iter().zip(rows).map(move |(&example, (codes, decoded))| {
-            let misfits = self.units.misfits(data, example, decoded);
-            let (present, squared_error) =
-                misfits.fold((0_usize, 0.0), |(count, sum), (_, it)| (count + 1, sum + it * it));
+    fn projections(&self, residuals: &Residuals, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<Projection> {
+        let add = |(present, sum), cell: Cell| (present + 1, sum + cell.misfit * cell.misfit);
+        let errors = residuals.fold(examples, &outputs[1], (0_usize, 0.0), add);
+        let rows = outputs[0].chunks(self.architecture().latent).zip(errors);
+        Vec::from_iter(rows.map(|(codes, (present, squared_error))| {
             let squared_codes = codes.iter().map(|&code| f64::from(code).powi(2)).collect();
             Projection { squared_codes, squared_error, spare_cells: present.saturating_sub(codes.len()) as f64 }
-        })
+        }))
     }
 
     fn scoring_pass(&self) -> Pass {

@@ -248,11 +248,12 @@ impl Model {
         program: &mut Program,
         data: &'a Dataset,
         classes: Option<&'a [u32]>,
+        visits: Option<usize>,
     ) -> Result<Feed<'a>> {
         self.scale_for(program, data)?;
         Ok(match data.values() {
-            Values::Bytes(bytes) => Feed::new(program, bytes, classes)?,
-            Values::Floats(floats) => Feed::new(program, floats, classes)?,
+            Values::Bytes(bytes) => Feed::for_visits(program, bytes, classes, visits)?,
+            Values::Floats(floats) => Feed::for_visits(program, floats, classes, visits)?,
         })
     }
 

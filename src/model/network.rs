@@ -37,6 +37,8 @@ pub(crate) struct Network<'a> {
 pub(crate) struct Losses {
     /// -log p(x|z) of each cell and draw.
     pub reconstruction: Value,
+    /// The same, summed along each row.
+    pub reconstruction_sums: Value,
     pub posterior: Option<Posterior>,
 }
 
@@ -60,10 +62,11 @@ impl<'a> Network<'a> {
         let prior = if model.classes().is_empty() { Prior::Standard } else { Prior::OfClass };
         let examples = network.examples(bytes, model.architecture().binarize)?;
         let draws = network.graph.draws(importance_samples.unwrap_or(1), false)?;
-        let Losses { reconstruction, posterior } = network.losses(examples, draws, prior, free_bits as f32)?;
+        let Losses { reconstruction, reconstruction_sums, posterior } =
+            network.losses(examples, draws, prior, free_bits as f32)?;
         let mut graph = network.graph;
         // Validation's few, large batches repay a sum on the device; a training step would only be a dispatch longer.
-        let reported = if learn { reconstruction } else { graph.row_sums(reconstruction) };
+        let reported = if learn { reconstruction } else { reconstruction_sums };
         graph.report("reconstruction", reported);
         let (mut terms, mut beta_terms) = (vec![reconstruction], vec![]);
         if let Some(Posterior { kl, bound, .. }) = posterior {
@@ -127,22 +130,26 @@ impl<'a> Network<'a> {
         let prior_means = (prior == Prior::OfClass).then(|| self.prior_means()).transpose()?;
         let heads = self.encode(examples.input)?;
         if !self.architecture.model.is_variational() {
-            return Ok(Losses { reconstruction: self.reconstruction(heads, examples.target)?, posterior: None });
+            let reconstruction = self.reconstruction(heads, examples.target)?;
+            let reconstruction_sums = self.graph.row_sums(reconstruction);
+            return Ok(Losses { reconstruction, reconstruction_sums, posterior: None });
         }
         let z = self.graph.draw(heads, draws)?;
         let relative = prior_means.map_or(Ok(heads), |means| self.graph.relative_to(heads, means))?;
         let kl = self.graph.kl(relative, free_bits)?;
         let log_ratio = self.graph.log_ratio(relative, draws)?;
+        // Before the decoder, so that it runs beside the first layer and not after the last.
+        let log_ratio_sums = self.graph.row_sums(log_ratio);
         let reconstruction = self.reconstruction(z, examples.target)?;
 
-        let (by_cells, by_latents) = (self.graph.row_sums(reconstruction), self.graph.row_sums(log_ratio));
-        let mut surprise = self.graph.add(by_cells, by_latents)?;
+        let reconstruction_sums = self.graph.row_sums(reconstruction);
+        let mut surprise = self.graph.add(reconstruction_sums, log_ratio_sums)?;
         if prior == Prior::Mixture {
             let correction = self.mixture_correction(MIXTURES[0], z)?;
             surprise = self.graph.add(surprise, correction)?;
         }
         let bound = self.graph.soft_minimum_of_draws(surprise)?;
-        Ok(Losses { reconstruction, posterior: Some(Posterior { heads, kl, bound }) })
+        Ok(Losses { reconstruction, reconstruction_sums, posterior: Some(Posterior { heads, kl, bound }) })
     }
 
     /// Each example's KL; for the mixture, the bound -log(sum over y of pi_y exp(-KL_y)).

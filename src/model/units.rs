@@ -4,9 +4,6 @@ use super::{Architecture, Error, ModelKind, Result, Scaling};
 use crate::data::{Dataset, FeatureStatistics, Form, Values};
 use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
 
-/// What f32 cannot resolve in a decoded cell, as a share of its size plus its column's deviation.
-const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Units {
     /// One for each feature, or one for all; likewise the scale.
@@ -70,26 +67,6 @@ impl Units {
     pub fn restore(&self, values: &[f32]) -> Vec<f64> {
         let units = self.offset.iter().zip(&self.scale).cycle();
         values.iter().zip(units).map(|(&value, (offset, scale))| offset + scale * f64::from(value)).collect()
-    }
-
-    /// Each present feature of an example, and how far it is from `decoded`, in the network's units.
-    pub fn errors(&self, data: &Dataset, example: u32, decoded: &[f32]) -> impl Iterator<Item = (usize, f64)> {
-        let units = self.offset.iter().zip(&self.scale).cycle();
-        let cells = data.example(example as usize).into_iter().zip(units).zip(decoded).enumerate();
-        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(|(feature, ((value, (offset, scale)), &decoded))| {
-            (feature, (value - offset) / scale - f64::from(decoded))
-        })
-    }
-
-    /// The size of each of those errors, less what rounding explains. In a column of huge values, rounding alone
-    /// would outweigh the real errors of all the others.
-    pub fn misfits(&self, data: &Dataset, example: u32, decoded: &[f32]) -> impl Iterator<Item = (usize, f64)> {
-        self.errors(data, example, decoded).map(move |(feature, error)| {
-            let deviation = self.ranges[feature.min(self.ranges.len() - 1)].variance.sqrt() / self.scale_of(feature);
-            let excess = error.abs() - ROUNDING * (f64::from(decoded[feature]).abs() + deviation);
-            // Unlike `max`, this keeps the NaN of an overflow.
-            (feature, if excess < 0.0 { 0.0 } else { excess })
-        })
     }
 
     /// The tensors with which the device turns this data's stored values into the network's.

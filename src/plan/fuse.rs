@@ -25,7 +25,13 @@ pub(super) fn fuse(graph: &Graph) -> Vec<Job> {
         // The job that makes its last input has all the others at hand too.
         let latest = node.inputs.iter().filter_map(|input| job_of[input.0]).max();
         let same_cells = |&job: &usize| graph.shape(jobs[job].values[0]).extent() == node.shape.extent();
-        let joined = latest.filter(|_| matches!(node.op, Op::Pointwise(_))).filter(same_cells);
+        // So has a later one that waits for it, which is how draws and their log-ratios share their noise.
+        let waits_with_no_loop = |&job: &usize| {
+            let Job { values, after, .. } = &jobs[job];
+            latest.is_some_and(|it| after.contains(&it)) && matches!(graph.node(values[0]).op, Op::Pointwise(_))
+        };
+        let hosts = latest.into_iter().chain((0..jobs.len()).filter(waits_with_no_loop));
+        let joined = hosts.filter(|_| matches!(node.op, Op::Pointwise(_))).find(same_cells);
         let job = joined.unwrap_or_else(|| {
             jobs.push(Job { values: vec![], reads: BTreeSet::new(), after: BTreeSet::new() });
             jobs.len() - 1

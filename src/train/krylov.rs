@@ -18,7 +18,7 @@ const MOST_BLOCKS: usize = 8;
 
 /// Spare vectors make the wanted ones converge faster. A small matrix is solved whole.
 pub(super) fn block_width(size: usize, wanted: usize) -> usize {
-    let width = (wanted + wanted / 4 + 8).next_multiple_of(32);
+    let width = (wanted + wanted / 4 + 8).next_multiple_of(16);
     if 4 * width >= size { size } else { width }
 }
 

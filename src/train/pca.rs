@@ -125,7 +125,7 @@ impl<'a> Passes<'a> {
             .into_iter()
             .for_each(|(name, it)| graph.report(name, it));
         let mut program = Program::new(training.gpu, plan(&graph, training.gpu.profile(), PlanOptions::default())?)?;
-        let feed = model.feed(&mut program, subset.data, None)?;
+        let feed = model.feed(&mut program, subset.data, None, block.is_none().then_some(subset.examples.len()))?;
         let (mean, variances) = (Array1::zeros(features), Array1::zeros(features));
         Ok(Self { program, feed, examples: &subset.examples, features, mean, variances })
     }

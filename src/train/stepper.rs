@@ -41,7 +41,7 @@ impl<'a> Stepper<'a> {
         }
         let mut program = Program::new(gpu, plan)?;
         program.load(&model.weights)?;
-        let feed = model.feed(&mut program, data, classes)?;
+        let feed = model.feed(&mut program, data, classes, None)?;
         let (steps, steps_an_epoch) = (model.card.position.steps, examples.div_ceil(batch) as f64);
         Ok(Self { program, feed, batch, steps, recipe, steps_an_epoch })
     }

@@ -33,7 +33,8 @@ impl<'a> Validator<'a> {
         let plan =
             plan_for((stepper.batch * growth).min(stepper.feed.capacity)).or_else(|_| plan_for(stepper.batch))?;
         let mut program = stepper.program.sibling(plan)?;
-        let feed = (!held_out).then(|| model.feed(&mut program, subset.data, subset.classes.as_deref())).transpose()?;
+        let feed =
+            (!held_out).then(|| model.feed(&mut program, subset.data, subset.classes.as_deref(), None)).transpose()?;
         Ok(Self { gpu, subset, way: Way::InPlace(Box::new((program, feed))) })
     }
 

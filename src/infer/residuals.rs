@@ -1,0 +1,66 @@
+//! How far examples lie from their decodings, in the network's units.
+
+use rayon::prelude::*;
+
+use crate::data::Dataset;
+use crate::model::Model;
+
+/// What f32 cannot resolve in a decoded cell, as a share of its size plus its column's deviation.
+const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
+/// Fewer cells than these are not worth a thread.
+const CELLS_A_THREAD: usize = 1 << 14;
+
+pub(super) struct Residuals<'a> {
+    data: &'a Dataset,
+    features: Vec<Feature>,
+}
+
+struct Feature {
+    offset: f64,
+    gain: f64,
+    deviation: f64,
+}
+
+/// A cell that is not missing.
+pub(super) struct Cell {
+    pub feature: usize,
+    pub error: f64,
+    /// The error's size, less what rounding explains. In a column of huge values, rounding alone would outweigh
+    /// the real errors of all the others.
+    pub misfit: f64,
+}
+
+impl<'a> Residuals<'a> {
+    pub fn new(model: &Model, data: &'a Dataset) -> Self {
+        let units = model.units.offset.iter().zip(&model.units.scale).cycle().zip(model.units.ranges.iter().cycle());
+        let features = units.take(model.form().features()).map(|((&offset, scale), range)| Feature {
+            offset,
+            gain: scale.recip(),
+            deviation: range.variance.sqrt() / scale,
+        });
+        Self { data, features: features.collect() }
+    }
+
+    /// Folds the cells of each example of a batch.
+    pub fn fold<T: Copy + Send + Sync>(
+        &self,
+        examples: &[u32],
+        decoded: &[f32],
+        start: T,
+        add: impl Fn(T, Cell) -> T + Sync,
+    ) -> Vec<T> {
+        let width = self.features.len();
+        let rows = examples.par_iter().zip(decoded.par_chunks(width)).with_min_len(CELLS_A_THREAD.div_ceil(width));
+        rows.map(|(&example, decoded)| self.cells(example, decoded).fold(start, &add)).collect()
+    }
+
+    fn cells(&self, example: u32, decoded: &[f32]) -> impl Iterator<Item = Cell> {
+        let cells = self.data.example(example as usize).into_iter().zip(&self.features).zip(decoded).enumerate();
+        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(|(feature, ((value, units), &decoded))| {
+            let error = (value - units.offset) * units.gain - f64::from(decoded);
+            let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + units.deviation);
+            // Unlike `max`, this keeps the NaN of an overflow.
+            Cell { feature, error, misfit: if excess < 0.0 { 0.0 } else { excess } }
+        })
+    }
+}
