@@ -56,7 +56,7 @@ impl Workload {
     /// The plan of its training step for any profile. It needs no device.
     pub fn plan(&self, profile: &Profile, options: PlanOptions) -> Result<Plan> {
         let (model, _) = self.model_and_data(options.precision, 1)?;
-        let graph = Network::training(&model, false, self.batch_size, true)?;
+        let graph = Network::training(&model, false, self.batch_size)?;
         Ok(plan(&graph, profile, options)?)
     }
 

@@ -118,7 +118,7 @@ impl Model {
     }
 
     /// The prior of an example whose class is not known.
-    pub(super) fn unlabelled_prior(&self) -> Prior {
+    pub(crate) fn unlabelled_prior(&self) -> Prior {
         if self.classes().is_empty() { Prior::Standard } else { Prior::Mixture }
     }
 

@@ -154,8 +154,7 @@ impl Model {
         )?;
 
         let latent = architecture.latent;
-        let graph =
-            (!pca).then(|| Network::training(self, false, 1, false)).transpose().map_err(|error| error.to_string())?;
+        let graph = (!pca).then(|| Network::training(self, false, 1)).transpose().map_err(|error| error.to_string())?;
         let of_pca = [(PCA_COMPONENTS, &[latent, features][..]), (PCA_VARIANCES, &[latent]), (PCA_NOISE, &[1])];
         for (name, shape) in graph.iter().flat_map(|graph| graph.tensors()).chain(of_pca.into_iter().filter(|_| pca)) {
             let array = self.weights.get(name).filter(|array| array.shape == shape);

@@ -55,19 +55,15 @@ impl<'a> Network<'a> {
         Ok(Self { graph: Graph::new(batch)?, model, architecture: model.architecture() })
     }
 
-    /// The graph of a training step, or of a validation step, which reports the same and changes nothing.
-    pub fn training(model: &'a Model, bytes: bool, batch: usize, learn: bool) -> Result<Graph> {
-        let Recipe { importance_samples, free_bits, .. } = *model.recipe();
-        let mut network = Self::new(model, batch)?;
+    /// The graph of a training step.
+    pub fn training(model: &'a Model, bytes: bool, batch: usize) -> Result<Graph> {
+        let importance_samples = model.recipe().importance_samples;
         let prior = if model.classes().is_empty() { Prior::Standard } else { Prior::OfClass };
-        let examples = network.examples(bytes, model.architecture().binarize)?;
-        let draws = network.graph.draws(importance_samples.unwrap_or(1), false)?;
-        let Losses { reconstruction, reconstruction_sums, posterior } =
-            network.losses(examples, draws, prior, free_bits as f32)?;
+        let mut network = Self::new(model, batch)?;
+        let Losses { reconstruction, posterior, .. } = network.losses_of_recipe(bytes, prior)?;
         let mut graph = network.graph;
-        // Validation's few, large batches repay a sum on the device; a training step would only be a dispatch longer.
-        let reported = if learn { reconstruction } else { reconstruction_sums };
-        graph.report("reconstruction", reported);
+        // By cell, as a sum would make the step a dispatch longer.
+        graph.report("reconstruction", reconstruction);
         let (mut terms, mut beta_terms) = (vec![reconstruction], vec![]);
         if let Some(Posterior { kl, bound, .. }) = posterior {
             graph.report("kl", kl);
@@ -78,10 +74,24 @@ impl<'a> Network<'a> {
                 beta_terms.push(kl);
             }
         }
-        if learn {
-            graph.minimise(&terms, &beta_terms)?;
-        }
+        graph.minimise(&terms, &beta_terms)?;
         Ok(graph)
+    }
+
+    /// The graph that outputs each example's training loss; that of K importance samples, less log K.
+    pub fn validation(model: &'a Model, bytes: bool, batch: usize, prior: Prior) -> Result<Graph> {
+        let mut network = Self::new(model, batch)?;
+        let Losses { reconstruction_sums, posterior, .. } = network.losses_of_recipe(bytes, prior)?;
+        let loss = match posterior {
+            None => reconstruction_sums,
+            Some(posterior) if model.recipe().importance_samples.is_some() => posterior.bound,
+            Some(posterior) => {
+                let kl = network.total_kl(&posterior, prior)?;
+                network.graph.add(reconstruction_sums, kl)?
+            }
+        };
+        network.graph.output(loss);
+        Ok(network.graph)
     }
 
     pub fn examples(&mut self, bytes: bool, binarize: bool) -> Result<Examples> {
@@ -161,6 +171,13 @@ impl<'a> Network<'a> {
         let means = self.graph.means(posterior.heads)?;
         let correction = self.mixture_correction(MIXTURES[1], means)?;
         Ok(self.graph.add(kl, correction)?)
+    }
+
+    fn losses_of_recipe(&mut self, bytes: bool, prior: Prior) -> Result<Losses> {
+        let Recipe { importance_samples, free_bits, .. } = *self.model.recipe();
+        let examples = self.examples(bytes, self.architecture.binarize)?;
+        let draws = self.graph.draws(importance_samples.unwrap_or(1), false)?;
+        self.losses(examples, draws, prior, free_bits as f32)
     }
 
     /// -log(sum over y of pi_y N(z; mu_y, 1) / N(z; 0, 1)), a soft minimum of terms that are linear in z.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::resume::{LATEST, latest_weights};
 use super::split::{Split, Subset};
-use super::validation::Validator;
+use super::validation::{ValidationLoss, Validator};
 use super::{Callback, Outcome, Progress, Stepper, Training, stopping};
 use crate::graph::Weights;
 use crate::infer::Programs;
@@ -104,7 +104,8 @@ impl Run<'_> {
     }
 
     fn end_epoch(&mut self) -> Result<Epoch> {
-        let validation_loss = self.validate()?;
+        let validation = self.validate()?;
+        let validation_loss = validation.map(|it| it.mean);
         let (position, subset) = (&mut self.model.card.position, &self.split.training);
         let [loss, reconstruction, kl] =
             std::mem::take(&mut position.sums).map(|sum| sum / subset.examples.len() as f64);
@@ -112,17 +113,16 @@ impl Run<'_> {
         let (loss, reconstruction) = (loss + subset.log_scale, reconstruction + subset.log_scale);
         let figures = Epoch { epoch: self.model.history().len() + 1, loss, reconstruction, kl, validation_loss };
         self.model.card.history.push(figures);
-        if stopping::judge(&mut self.model) {
+        if stopping::judge(&mut self.model, validation.map_or(loss, |it| it.of_ordinary)) {
             self.stepper.program.keep_weights()?;
         }
         Ok(figures)
     }
 
-    fn validate(&mut self) -> Result<Option<f64>> {
-        match self.validator.as_mut().map(|validator| validator.loss(&self.model, &mut self.stepper)).transpose()? {
-            Some(loss) if !loss.is_finite() => Err(self.diverged(self.stepper.steps)),
-            loss => Ok(loss),
-        }
+    fn validate(&mut self) -> Result<Option<ValidationLoss>> {
+        let Some(validator) = &mut self.validator else { return Ok(None) };
+        let loss = validator.loss(&self.model, &mut self.stepper)?;
+        loss.map(Some).ok_or_else(|| self.diverged(self.stepper.steps))
     }
 
     fn save_if(&mut self, forced: bool) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod epochs;
 mod krylov;
+mod outliers;
 mod pca;
 mod resume;
 mod split;

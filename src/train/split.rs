@@ -4,15 +4,10 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
+use super::outliers::highest_ordinary;
 use crate::data::Dataset;
 use crate::infer::Inference;
 use crate::model::{Model, Result, require_examples};
-
-/// The share of ordinary examples that score below the threshold.
-const ORDINARY: f64 = 0.99;
-/// The threshold lies at most this many times as far above the median as the 90th percentile does. For Gaussian
-/// data the 99th lies under 3 times as far, so only outliers meet the cap.
-const LONGEST_TAIL: f32 = 5.0;
 
 /// Some examples of a data set.
 pub(super) struct Subset<'a> {
@@ -79,13 +74,6 @@ impl<'a> Subset<'a> {
         let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
         Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
     }
-}
-
-/// The [`ORDINARY`] quantile, capped: of a hundred scores it is the highest, which one outlier would set.
-fn highest_ordinary(mut scores: Vec<f32>) -> f32 {
-    scores.sort_by(f32::total_cmp);
-    let [median, ninetieth] = [5, 9].map(|tenths| scores[(scores.len() - 1) * tenths / 10]);
-    scores[(ORDINARY * scores.len() as f64) as usize].min(median + LONGEST_TAIL * (ninetieth - median))
 }
 
 fn shuffled(mut examples: Vec<u32>, seed: u64, epoch: u64) -> Vec<u32> {

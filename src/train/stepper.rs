@@ -5,6 +5,7 @@ use std::f64::consts::PI;
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, Totals, noise_key};
 use crate::gpu::{Gpu, Profile};
+use crate::graph::Graph;
 use crate::model::{Model, Network, Recipe, Result, holds_bytes};
 use crate::plan::{Plan, PlanOptions, plan};
 
@@ -19,10 +20,9 @@ pub(crate) struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    /// The plan of a step on these examples, or of a validation step.
-    pub fn plan(model: &Model, profile: &Profile, data: &Dataset, batch: usize, learn: bool) -> Result<Plan> {
-        let graph = Network::training(model, holds_bytes(data), batch, learn)?;
-        Ok(plan(&graph, profile, PlanOptions { precision: model.recipe().precision, ..Default::default() })?)
+    /// Plans one of the model's graphs in the precision of its recipe.
+    pub fn plan(model: &Model, profile: &Profile, graph: &Graph) -> Result<Plan> {
+        Ok(plan(graph, profile, PlanOptions { precision: model.recipe().precision, ..Default::default() })?)
     }
 
     /// For epochs of `examples` of the data. A model with no weights gets its first.
@@ -35,7 +35,7 @@ impl<'a> Stepper<'a> {
     ) -> Result<Self> {
         let recipe = model.recipe().clone();
         let batch = recipe.batch_size.min(examples);
-        let plan = Self::plan(model, gpu.profile(), data, batch, true)?;
+        let plan = Self::plan(model, gpu.profile(), &Network::training(model, holds_bytes(data), batch)?)?;
         if model.weights.is_empty() {
             model.initialise(&plan.graph);
         }

@@ -67,6 +67,23 @@ fn without_epochs_it_stops_on_a_stall_and_keeps_the_best_weights() {
 }
 
 #[test]
+fn wild_validation_rows_do_not_decide_when_training_stops() {
+    let scratch = Scratch::with_table();
+    let mut rows = data::rows(100, 1);
+    scratch.write("clean.csv", data::csv(&rows));
+    let loss_after = |validation: &str| {
+        scratch.ok(&format!("train t.csv -o m --force {SMALL} --lr 0.01 --validation {validation}"));
+        figure(&scratch.json("eval m clean.csv"), "loss")
+    };
+    let usual = loss_after("clean.csv");
+    for (row, glitch) in [200.0, -9999.0, 1e30].into_iter().enumerate() {
+        rows[row][row] = glitch;
+        scratch.write("wild.csv", data::csv(&rows));
+        assert_near(loss_after("wild.csv"), usual, 0.1);
+    }
+}
+
+#[test]
 fn validation_data_is_read_like_the_training_data() {
     let scratch = Scratch::with_table();
     let labelled = data::table(200, 1);
