@@ -67,13 +67,17 @@ impl Program {
     }
 
     fn with_parameters(gpu: &Gpu, parameters: Buffer, plan: Plan) -> Result<Self> {
-        let mut heaps = vec![parameters];
+        let (mut heaps, mut zeroing) = (vec![parameters], gpu.commands());
         for size in &plan.heaps[1..] {
-            heaps.push(gpu.storage(16 * size)?);
+            let heap = gpu.storage(16 * size)?;
+            zeroing.clear(&heap, 0..16 * size);
+            heaps.push(heap);
         }
         let pipelines = (plan.dispatches.par_iter())
             .map(|dispatch| gpu.compile(&dispatch.name(), &plan.source(dispatch), heaps.len()))
             .collect::<Result<_, _>>()?;
+        // wgpu would zero the heaps at their first use. This way the device does it while the host readies the weights.
+        zeroing.submit()?;
         let (bind_group, in_flight) = (gpu.bind_heaps(&heaps)?, VecDeque::new());
         Ok(Self {
             gpu: gpu.clone(),

@@ -36,10 +36,10 @@ impl<'a> Stepper<'a> {
         let recipe = model.recipe().clone();
         let batch = recipe.batch_size.min(examples);
         let plan = Self::plan(model, gpu.profile(), &Network::training(model, holds_bytes(data), batch)?)?;
-        if model.weights.is_empty() {
-            model.initialise(&plan.graph);
-        }
         let mut program = Program::new(gpu, plan)?;
+        if model.weights.is_empty() {
+            model.initialise(&program.plan().graph);
+        }
         program.load(&model.weights)?;
         let feed = model.feed(&mut program, data, classes, None)?;
         let (steps, steps_an_epoch) = (model.card.position.steps, examples.div_ceil(batch) as f64);
