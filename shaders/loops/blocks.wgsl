@@ -49,18 +49,18 @@
         }
 {% endfor %}
 {% if tile.team[2] == 1 and software %}
-        // A CPU has no latency to hide, and compiles slowly: the rows take turns too.
-{% if it.turns >= 32 %}
-        // Beside a long sum the end takes no time, so a bound that hides its 4 keeps the driver from unrolling it.
-{% endif %}
-        for (var row = 0u; row < 4u{{ " + (now.live >> 31u)" if it.turns >= 32 }}; row++) {
-            let at = place{{ id }}(tile, first_row + quad_a * 4u + row, first_column + quad_b);
+        // A CPU has no latency to hide, and compiles slowly: the rows take turns too, in a loop that it cannot unroll.
+        var row = first_row + quad_a * 4u;
+        loop {
+            let at = place{{ id }}(tile, row, first_column + quad_b);
             {% if it.ragged %}if at != OUTSIDE {% endif %}{
                 finish{{ id }}(fetch_in_column{{ id }}(at, tile.column + first_column + quad_b), sum0);
             }
 {% for row in range(3) %}
             sum{{ row }} = sum{{ row + 1 }};
 {% endfor %}
+            row++;
+            if row % 4u == 0u { break; }
         }
 {% elif tile.team[2] == 1 %}
 {% for row in range(4) %}
