@@ -24,9 +24,11 @@ fn fetch_in_column{{ id }}(at: u32, column: u32) -> Fetched{{ id }} {
         {{ element(tensor, "at") }},
 {% else %}
         // A smaller tensor repeats, along the rows in turn and down the rows in runs.
-        unpack(heap{{ tensor.heap }}[{{ tensor.offset }}u
+{% set index %}0u
 {%- if tensor.rows > 1 %} + at / {{ end.width * end.rows // tensor.rows }}u * {{ tensor.width }}u{% endif %}
-{%- if tensor.width > 1 %} + {{ "column" if it.product and it.width % tensor.width == 0 else "at" }} % {{ tensor.width }}u{% endif %}]),
+{%- if tensor.width > 1 %} + {{ "column" if it.product and it.width % tensor.width == 0 else "at" }} % {{ tensor.width }}u{% endif %}
+{%- endset %}
+        {{ element(tensor, index) }},
 {% endif %}
 {% endfor %}
         at,

@@ -52,7 +52,7 @@ fn load_{{ operand.name }}{{ id }}(row: u32, column: u32, phase: u32) -> vec4f {
     let x = (phase % {{ stride }}u + {{ padding }}u) % {{ stride }}u + tap % 2u * {{ stride }}u;
     let index = ((y * {{ side }}u + x) * {{ large.depth * 4 }}u + row) * {{ small.depth }}u + column % {{ small.depth }}u;
 {% endif %}
-    return {{ element_or_zero(operand.tensor, "index", "inside") }};
+    return {{ element_or_zero(operand.tensor, "index", "inside", "row") }};
 }
 
 {% endfor %}

@@ -15,11 +15,13 @@ pub(crate) struct Tensor {
     pub offset: usize,
     pub rows: usize,
     pub width: usize,
+    /// The unused vec4s after each row.
+    pub gap: usize,
 }
 
 impl Tensor {
     pub fn bytes(&self) -> std::ops::Range<usize> {
-        16 * self.offset..16 * (self.offset + self.rows * self.width)
+        16 * self.offset..16 * (self.offset + self.rows * (self.width + self.gap))
     }
 }
 

@@ -19,22 +19,22 @@ impl Heaps {
     }
 
     pub fn place_parameter(&mut self, extent: [usize; 2]) -> Option<Tensor> {
-        self.place_in(0, extent)
+        self.place_in(0, extent, 0)
     }
 
-    pub fn place(&mut self, extent: [usize; 2]) -> Option<Tensor> {
+    pub fn place(&mut self, extent: [usize; 2], gap: usize) -> Option<Tensor> {
         (1..MOST_HEAPS).find_map(|heap| {
             self.sizes.resize(self.sizes.len().max(heap + 1), ALIGNMENT);
-            self.place_in(heap, extent)
+            self.place_in(heap, extent, gap)
         })
     }
 
-    fn place_in(&mut self, heap: usize, [rows, width]: [usize; 2]) -> Option<Tensor> {
+    fn place_in(&mut self, heap: usize, [rows, width]: [usize; 2], gap: usize) -> Option<Tensor> {
         let offset = self.sizes[heap];
-        let end = offset + rows.checked_mul(width)?.next_multiple_of(ALIGNMENT);
+        let end = offset + rows.checked_mul(width + gap)?.next_multiple_of(ALIGNMENT);
         (end <= self.limit).then(|| {
             self.sizes[heap] = end;
-            Tensor { heap, offset, rows, width }
+            Tensor { heap, offset, rows, width, gap }
         })
     }
 }

@@ -3,11 +3,14 @@
 use super::fuse::Job;
 use super::heaps::{Heaps, MOST_HEAPS};
 use super::{PlanError, PlanOptions, Precision};
-use crate::gpu::Profile;
-use crate::graph::{Graph, Op, Value};
+use crate::gpu::{DeviceKind, Profile};
+use crate::graph::{Graph, Layout, Node, Op, Value};
 use crate::kernels::{End, Input, MainLoop, Product, Reduction, Stage, Task, Tensor, Tile};
 
 const MIB: usize = 1 << 20;
+/// In vec4s. Rows a multiple of this wide crowd into a few sets of a CPU's cache, unless a cache line parts them.
+const CROWDING_WIDTH: usize = 32;
+const CACHE_LINE: usize = 4;
 
 /// A job's tasks.
 pub(super) struct Lowered {
@@ -45,7 +48,7 @@ impl<'a> Lowering<'a> {
             let place = heaps.place_parameter(graph.shape(parameter.value).extent());
             places[parameter.value.0] = Some(place.ok_or_else(too_large)?);
         }
-        let status = heaps.place([1, 1]).ok_or_else(too_large)?;
+        let status = heaps.place([1, 1], 0).ok_or_else(too_large)?;
         let mut lowering = Self { graph, profile, options, heaps, places, transient: vec![], status };
 
         let mut stored: Vec<Value> = jobs.iter().flat_map(|job| &job.reads).chain(&graph.outputs).copied().collect();
@@ -153,14 +156,27 @@ impl<'a> Lowering<'a> {
         End { rows: shape.rows, width: shape.width(), rows_an_example, fetches, stages }
     }
 
+    /// The host and the convolutions take their tensors to have no gaps.
+    fn gap(&self, value: Value) -> usize {
+        let Node { op, shape, .. } = self.graph.node(value);
+        let seen_by_host = *op == Op::State || self.graph.outputs.contains(&value);
+        let crowded = matches!(shape.layout, Layout::Plain(_)) && shape.width().is_multiple_of(CROWDING_WIDTH);
+        if self.profile.kind == DeviceKind::Software && shape.batched && crowded && !seen_by_host {
+            CACHE_LINE
+        } else {
+            0
+        }
+    }
+
     /// `total` is what all the step's tensors need, for the error.
     fn place(&mut self, value: Value, extent: [usize; 2], total: usize) -> Result<Tensor, PlanError> {
-        let place = self.heaps.place(extent);
+        let gap = self.gap(value);
+        let place = self.heaps.place(extent, gap);
         self.transient.extend(place.filter(|_| self.graph.node(value).op != Op::State));
         place.ok_or_else(|| {
             let (batch, binding) = (self.graph.batch, self.profile.binding_bytes);
             // Tensors do not pack perfectly, so only half of all the heaps is promised.
-            let limits = [(bytes(extent), binding), (total, binding * (MOST_HEAPS - 1) / 2)];
+            let limits = [(bytes([extent[0], extent[1] + gap]), binding), (total, binding * (MOST_HEAPS - 1) / 2)];
             let (need, limit) = limits[usize::from(limits[0].0 <= binding)];
             let share = limits.iter().map(|&(need, limit)| limit as f64 / need as f64).fold(1.0, f64::min);
             PlanError::BatchTooLarge {

@@ -53,6 +53,16 @@ fn a_vae_of_ordinary_size_under_the_plans_of_gpus() {
     }
 }
 
+/// On a software driver, rows of 125 to 128 floats lie a cache line apart.
+#[test]
+fn rows_with_gaps_between_them() {
+    let source = Source::floats(Layout::Plain(126));
+    let vae = Vae { source, hidden: &[128], gaussian: true, activation: Activation::Tanh, ..Vae::dense() };
+    for vae in [vae, Vae { draws: 3, ..vae }] {
+        Trial::new(&posing_as("software"), &vae.twin(), &vae.data(), PlanOptions::default()).check_steps(2);
+    }
+}
+
 /// The sigmoid of zero padding is not zero, so weights could learn from it.
 #[test]
 fn padding_stays_inert() {
