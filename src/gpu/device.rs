@@ -70,7 +70,8 @@ impl Gpu {
 
     /// The same device, running the plans of another profile. Its limits must not exceed the device's.
     pub fn with_profile(&self, profile: Profile) -> Self {
-        Self { profile, ..self.clone() }
+        let paired_floats = profile.paired_floats && self.device.features().contains(wgpu::Features::SHADER_INT64);
+        Self { profile: Profile { paired_floats, ..profile }, ..self.clone() }
     }
 
     /// Gives up the device at once. All later work on it fails as it would after a driver reset.

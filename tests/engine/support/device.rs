@@ -24,7 +24,6 @@ pub fn posing_as(name: &str) -> Gpu {
         matrix_units: real
             .matrix_units
             .filter(|units| wanted.matrix_units.is_some() && units.subgroup <= wanted.threads),
-        paired_floats: wanted.paired_floats && real.paired_floats,
         ..wanted
     })
 }
