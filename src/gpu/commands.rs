@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::{BindGroup, Buffer, DeviceKind, Gpu, GpuError, Pipeline};
 
-/// The host waits for a software driver in naps this long. In a virtual machine, Linux passes over a core that
-/// has slept for long, and runs all the driver's threads on one.
+/// The host waits for a software driver in naps this long. The kernels of some virtual machines pass over a core
+/// that has slept for long, and run all the driver's threads on one.
 const SOFTWARE_NAP: Duration = Duration::from_micros(200);
 
 /// Work being recorded. Consecutive dispatches share a compute pass.
