@@ -54,7 +54,7 @@ impl Gpu {
         device.set_device_lost_callback(move |_, _| {
             first.get_or_init(|| GpuError::Lost { device: name.clone() });
         });
-        let profile = Profile::of_adapter(&info, &adapter.limits(), adapter.features());
+        let profile = Profile::of_adapter(&info, &adapter.limits()).within(device.features());
         Ok(Self { device, queue, info, profile, fault })
     }
 
@@ -70,8 +70,7 @@ impl Gpu {
 
     /// The same device, running the plans of another profile. Its limits must not exceed the device's.
     pub fn with_profile(&self, profile: Profile) -> Self {
-        let paired_floats = profile.paired_floats && self.device.features().contains(wgpu::Features::SHADER_INT64);
-        Self { profile: Profile { paired_floats, ..profile }, ..self.clone() }
+        Self { profile: profile.within(self.device.features()), ..self.clone() }
     }
 
     /// Gives up the device at once. All later work on it fails as it would after a driver reset.

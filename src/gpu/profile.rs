@@ -51,12 +51,16 @@ impl Profile {
         Some(Self::new(name, kind, workgroup_kib << 10, binding_mib << 20, matrix_units))
     }
 
-    pub(super) fn of_adapter(info: &AdapterInfo, limits: &wgpu::Limits, features: wgpu::Features) -> Self {
+    pub(super) fn of_adapter(info: &AdapterInfo, limits: &wgpu::Limits) -> Self {
         // Byte offsets are 32 bits wide in the shaders, and signed in some drivers.
         let binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(2047 << 20);
         let workgroup = limits.max_compute_workgroup_storage_size.min(48 << 10);
-        let usual = Self::new(&info.name, info.kind, workgroup as usize, binding as usize, info.matrix_units);
-        Self { paired_floats: usual.paired_floats && features.contains(wgpu::Features::SHADER_INT64), ..usual }
+        Self::new(&info.name, info.kind, workgroup as usize, binding as usize, info.matrix_units)
+    }
+
+    /// Pairs floats only on a device that can.
+    pub(super) fn within(self, features: wgpu::Features) -> Self {
+        Self { paired_floats: self.paired_floats && features.contains(wgpu::Features::SHADER_INT64), ..self }
     }
 
     fn new(name: &str, kind: DeviceKind, workgroup: usize, binding: usize, matrices: Option<MatrixUnits>) -> Self {

@@ -58,8 +58,7 @@ impl Inference<'_> {
         check_count("importance-samples", importance_samples, MAX_DRAWS)?;
         require_examples("eval", 1, data.len())?;
         let (model, kind, latent) = (self.model, self.model.architecture().model, self.model.architecture().latent);
-        let prior =
-            if kind == ModelKind::Cvae && data.labels().is_some() { Prior::OfClass } else { model.unlabelled_prior() };
+        let prior = model.prior_for(data);
         let mut sums = Sums { kl_by_latent: vec![0.0; latent], codes: vec![[0.0; 2]; latent], ..Sums::default() };
         self.add_reconstructions(data, prior, &mut sums)?;
         let wanted = importance_samples.filter(|_| kind.is_variational()).unwrap_or(model.usual_draws());

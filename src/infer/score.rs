@@ -117,8 +117,13 @@ impl Model {
         }
     }
 
+    /// The prior that this data's loss is measured against.
+    pub(crate) fn prior_for(&self, data: &Dataset) -> Prior {
+        if !self.classes().is_empty() && data.labels().is_some() { Prior::OfClass } else { self.unlabelled_prior() }
+    }
+
     /// The prior of an example whose class is not known.
-    pub(crate) fn unlabelled_prior(&self) -> Prior {
+    fn unlabelled_prior(&self) -> Prior {
         if self.classes().is_empty() { Prior::Standard } else { Prior::Mixture }
     }
 

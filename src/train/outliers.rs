@@ -8,8 +8,8 @@ const LONGEST_TAIL: f32 = 5.0;
 
 /// The [`ORDINARY`] quantile, capped: of a hundred scores it is the highest, which one outlier would set.
 pub(super) fn highest_ordinary(mut scores: Vec<f32>) -> f32 {
-    scores.sort_by(f32::total_cmp);
-    scores[(ORDINARY * scores.len() as f64) as usize].min(cap(&mut scores, 0.0))
+    let rank = (ORDINARY * scores.len() as f64) as usize;
+    ranked(&mut scores, rank).min(cap(&mut scores, 0.0))
 }
 
 /// The mean of the losses, each capped. However alike most are, the cap is `least_tail` or more above their median.
@@ -20,6 +20,10 @@ pub(super) fn capped_mean(losses: &[f32], least_tail: f32) -> f64 {
 
 fn cap(losses: &mut [f32], least_tail: f32) -> f32 {
     let last = losses.len() - 1;
-    let [median, ninetieth] = [5, 9].map(|tenths| *losses.select_nth_unstable_by(last * tenths / 10, f32::total_cmp).1);
+    let [median, ninetieth] = [5, 9].map(|tenths| ranked(losses, last * tenths / 10));
     median + least_tail.max(LONGEST_TAIL * (ninetieth - median))
+}
+
+fn ranked(losses: &mut [f32], rank: usize) -> f32 {
+    *losses.select_nth_unstable_by(rank, f32::total_cmp).1
 }

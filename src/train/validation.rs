@@ -30,7 +30,7 @@ pub(super) struct ValidationLoss {
 impl<'a> Validator<'a> {
     /// `held_out` examples are part of the stepper's data.
     pub fn new(gpu: &Gpu, model: &Model, stepper: &Stepper, subset: &'a Subset, held_out: bool) -> Result<Self> {
-        let prior = if subset.classes.is_some() { Prior::OfClass } else { model.unlabelled_prior() };
+        let prior = model.prior_for(subset.data);
         let plan_for = |batch: usize| {
             let graph = Network::validation(model, holds_bytes(subset.data), batch.min(subset.examples.len()), prior)?;
             Stepper::plan(model, gpu.profile(), &graph)
