@@ -7,8 +7,8 @@ use std::str::FromStr;
 use elbo::data::{Expected, ReadOptions};
 use elbo::{Dataset, Gpu};
 
-use crate::console;
 use crate::failure::Result;
+use crate::{console, devices};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "For every command")]
@@ -42,7 +42,7 @@ impl Global {
             (opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
         });
         let (read, gpu) = (read?, gpu?);
-        console::tell(format!("device: {}", gpu.info().name));
+        devices::introduce(&gpu, self.device.is_some());
         Ok((gpu, read))
     }
 }

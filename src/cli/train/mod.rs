@@ -139,8 +139,8 @@ impl Arguments {
         let options = ReadOptions {
             labels: self.validation_labels.clone(),
             ignore: self.columns.ignore.iter().chain(&column).cloned().collect(),
-            image_shape: None,
             expect: Some(data.expected()),
+            ..self.columns.options()
         };
         if !conditional || options.labels.is_some() {
             return read(path, &options);
