@@ -3,12 +3,17 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use same_file::is_same_file;
-use tempfile::{Builder, NamedTempFile};
 
+use super::locks::{DRAFT, LOCK, LockedFile, remove_leftovers};
 use super::write::folder::is_output_name;
 use super::{DataError, Result};
+
+/// The waits for another program to let go of a file that is to be replaced.
+const BUSY_WAITS: [Duration; 20] = [Duration::from_millis(50); 20];
 
 /// Replaces the file at `path`. After a crash or a full disk it holds either its old bytes or the new ones.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -21,6 +26,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Fails if `output` cannot be written, is one of the `inputs` under any name, or lies in an input folder.
+/// Also removes the unfinished outputs that killed processes left beside it.
 pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<()> {
     check(output, inputs).map_err(|error| error.in_file(output))
 }
@@ -39,10 +45,16 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
         }
     }
     let probe = match names_folder(output) {
-        true => drafts().tempdir_in(&nearest).map(drop),
-        false => Draft::create(output).map(drop),
+        true => DraftFolder::create_in(&nearest).map(|draft| draft.path.clone()),
+        false => Draft::create(output).map(|draft| draft.hidden.path.clone()),
     };
-    probe.map_err(DataError::Write)
+    probe.map_err(DataError::Write)?.parent().into_iter().for_each(remove_leftovers);
+    Ok(())
+}
+
+/// The file that writing to this path replaces: a link is written through.
+pub(super) fn resolved(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| path::absolute(path))
 }
 
 /// The path itself, or the last folder on the way to it that exists, with links resolved.
@@ -67,23 +79,34 @@ pub(super) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// Names the hidden files and folders that outputs are written to first.
-pub(super) fn drafts() -> Builder<'static, 'static> {
-    let mut builder = Builder::new();
-    builder.prefix(".elbo-").suffix(".part");
-    builder
+/// A hidden folder that a folder's files are written to first. Dropping it leaves nothing behind.
+pub(super) struct DraftFolder {
+    path: PathBuf,
+    _lock: LockedFile,
+}
+
+impl DraftFolder {
+    pub fn create_in(parent: &Path) -> io::Result<Self> {
+        let lock = LockedFile::create_in(parent, LOCK)?;
+        let path = lock.path.with_extension(DRAFT);
+        fs::create_dir(&path)?;
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
 }
 
 /// A hidden file beside its target, which it replaces when published. Dropping it leaves nothing behind.
 pub(super) struct Draft {
-    file: NamedTempFile,
+    hidden: LockedFile,
     target: PathBuf,
 }
 
 impl Draft {
     pub fn create(path: &Path) -> io::Result<Self> {
-        // A link is written through, not replaced.
-        let target = path.canonicalize().or_else(|_| path::absolute(path))?;
+        let target = resolved(path)?;
         let existing = fs::metadata(&target).ok();
         if names_folder(path) || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("it is a folder or a device; name an ordinary file"));
@@ -91,22 +114,23 @@ impl Draft {
         if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
         }
-        // A temporary file is private by default; this one gets the permissions of any new file.
-        let file = drafts().make_in(target.parent().unwrap_or(&target), |path| File::create_new(path));
-        let file = file.map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => io::Error::new(cause.kind(), "its folder does not exist; create that first"),
-            _ => cause,
-        })?;
+        let hidden =
+            LockedFile::create_in(target.parent().unwrap_or(&target), DRAFT).map_err(|cause| match cause.kind() {
+                io::ErrorKind::NotFound => io::Error::new(cause.kind(), "its folder does not exist; create that first"),
+                _ => cause,
+            })?;
         if let Some(existing) = existing {
             // Some file systems have no permissions to keep.
-            file.as_file().set_permissions(existing.permissions()).ok();
+            hidden.file.set_permissions(existing.permissions()).ok();
         }
-        Ok(Self { file, target })
+        Ok(Self { hidden, target })
     }
 
     pub fn publish(self) -> io::Result<()> {
-        self.file.as_file().sync_all()?;
-        self.file.persist(&self.target)?;
+        self.hidden.file.sync_all()?;
+        replace(&self.hidden.path, &self.target)?;
+        // On Windows the lock keeps readers out.
+        drop(self.hidden);
         // This makes the rename outlast a power cut, where the system can open a folder.
         if let Some(Ok(folder)) = self.target.parent().map(File::open) {
             folder.sync_all().ok();
@@ -117,10 +141,30 @@ impl Draft {
 
 impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.as_file_mut().write(bytes)
+        self.hidden.file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.as_file_mut().flush()
+        self.hidden.file.flush()
     }
+}
+
+/// Renames a file over another, or fails with [`io::ErrorKind::ResourceBusy`] if that stays in use.
+///
+/// On Windows, std's rename passes readers that allow deletion, as elbo's do; tempfile's `persist` passes none.
+/// Other readers, such as virus scanners, are waited for.
+fn replace(new: &Path, old: &Path) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_busy = |error: &io::Error| {
+        error.kind() == io::ErrorKind::ResourceBusy
+            || (cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)))
+    };
+    for wait in BUSY_WAITS {
+        match fs::rename(new, old) {
+            Err(error) if is_busy(&error) => thread::sleep(wait),
+            renamed => return renamed,
+        }
+    }
+    Err(io::Error::new(io::ErrorKind::ResourceBusy, "another program is using it"))
 }

@@ -6,10 +6,9 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 
 use rayon::prelude::*;
-use tempfile::TempDir;
 
 use super::grid::{grid, write_png};
-use crate::data::files::{drafts, nearest_existing};
+use crate::data::files::{DraftFolder, nearest_existing};
 
 const PREFIX: &str = "elbo-";
 const SUFFIX: &str = ".png";
@@ -22,7 +21,7 @@ pub fn is_output_name(name: &OsStr) -> bool {
 }
 
 pub struct Folder {
-    draft: TempDir,
+    draft: DraftFolder,
     target: PathBuf,
     picture: [usize; 3],
     /// All numbers are as long as the last, so that name order is the examples' order.
@@ -32,7 +31,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn create(path: &Path, picture: [usize; 3], examples: usize) -> io::Result<Self> {
-        let draft = drafts().tempdir_in(nearest_existing(path)?)?;
+        let draft = DraftFolder::create_in(&nearest_existing(path)?)?;
         let digits = (examples - 1).to_string().len().max(DIGITS);
         Ok(Self { draft, target: path::absolute(path)?, picture, digits, written: 0 })
     }
