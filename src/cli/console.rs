@@ -1,4 +1,6 @@
 //! Results go to stdout, and all else to stderr. Neither panics on a closed pipe, as `println!` would.
+//!
+//! Names come from users' files, so all that is printed has its control characters escaped.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -9,7 +11,7 @@ use crate::failure::{Failure, Result};
 
 /// Prints a result.
 pub fn print(text: impl Display) -> Result {
-    writeln!(io::stdout(), "{text}").map_err(Failure::Stdout)
+    writeln!(io::stdout(), "{}", escaped(&text.to_string(), &['\n', '\t'])).map_err(Failure::Stdout)
 }
 
 /// Prints a result as one line of JSON.
@@ -19,6 +21,7 @@ pub fn print_json(value: &impl Serialize) -> Result {
 
 /// Prints rows of cells in columns, of which those in `right` are aligned as numbers are.
 pub fn print_table<const N: usize>(rows: &[[String; N]], right: std::ops::Range<usize>) -> Result {
+    let rows: Vec<_> = rows.iter().map(|row| row.each_ref().map(|cell| escaped(cell, &[]))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     rows.iter().try_for_each(|row| {
@@ -32,7 +35,30 @@ pub fn print_table<const N: usize>(rows: &[[String; N]], right: std::ops::Range<
 
 /// Tells the user something on stderr. Work goes on whether or not anyone listens.
 pub fn tell(text: impl Display) {
-    _ = writeln!(io::stderr(), "{text}");
+    // Later lines are indented, so that a name with a line break cannot pass for a message of its own.
+    let lines = escaped(&text.to_string(), &['\n']).replace('\n', "\n  ") + "\n";
+    _ = io::stderr().write_all(lines.as_bytes());
+}
+
+/// Parses the command line, or exits. An error quotes arguments, which a wildcard may have taken from files' names.
+pub fn parse_arguments<P: clap::Parser>() -> P {
+    P::try_parse().unwrap_or_else(|error| {
+        let arguments = std::env::args_os().map(|argument| escaped(&argument.to_string_lossy(), &[]));
+        P::try_parse_from(arguments).err().unwrap_or(error).exit()
+    })
+}
+
+/// The text with what would steer a terminal, or reorder a line, spelt as JSON spells it. So JSON keeps its meaning.
+pub fn escaped(text: &str, kept: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match (character.is_control() || reorders) && !kept.contains(&character) {
+            true => escaped += &format!("\\u{:04x}", u32::from(character)),
+            false => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 /// A number with about five digits, but all those before the point.

@@ -92,7 +92,7 @@ enum Bench {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = console::parse_arguments();
     failure::exit_code(|| run(command, &global))
 }
 

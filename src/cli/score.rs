@@ -24,6 +24,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let transform::Arguments { data, output, columns, .. } = &arguments.inner;
     output::ending(output, ".csv or .npy")?;
     let model = arguments.inner.check_output_and_load()?;
+    crate::info::warn_if_no_threshold(&model);
     let (gpu, data) = global.gpu_while(|| columns.read(data, model.expected()))?;
     let scores = model.on(&gpu).score(&data)?;
     let worst = match model.form() {
