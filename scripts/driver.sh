@@ -2,36 +2,69 @@
 # Sourced by the other scripts: gives a machine without a GPU a software Vulkan driver.
 
 elbo_cache=${XDG_CACHE_HOME:-$HOME/.cache}/elbo
+# elbo itself looks here for a Vulkan loader, if the system has none.
+lavapipe=$elbo_cache/lavapipe
+lavapipe_version=26
 
-# ensure_adapter ELBO: installs a driver if that binary finds no adapter.
+# ensure_adapter ELBO: installs a driver if that binary finds none, or a faster one if it finds only an older one.
 ensure_adapter() {
-    if "$1" devices >/dev/null 2>&1; then
+    local best
+    best=$("$1" devices --json 2>/dev/null | head -n 1) || true
+    if [ -n "$best" ] && { [ -n "${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-}" ] || is_fast "$best"; }; then
         return
     fi
-    echo "No GPU found, so elbo will run on lavapipe, a software Vulkan driver." >&2
-    if command -v micromamba >/dev/null; then
-        use_conda_lavapipe
-    else
+    echo "No GPU found, so elbo will run on the CPU, through a software Vulkan driver." >&2
+    if install_conda_lavapipe; then
+        register_conda_lavapipe
+    fi
+    if ! "$1" devices >/dev/null 2>&1; then
         install_distribution_lavapipe
     fi
     "$1" devices >&2
 }
 
+# is_fast JSON: whether this adapter is a GPU, or a lavapipe as new as conda-forge's.
+is_fast() {
+    [[ $1 != *'"kind":"software"'* ]] || [[ $1 =~ Mesa\ ([0-9]+) && ${BASH_REMATCH[1]} -ge $lavapipe_version ]]
+}
+
 # conda-forge's lavapipe needs no root, and is several times as fast as that of older distributions.
-use_conda_lavapipe() {
-    local prefix=$elbo_cache/lavapipe
-    if [ ! -e "$prefix/loader/libvulkan.so.1" ]; then
-        echo "Installing lavapipe from conda-forge into $prefix" >&2
-        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge mesa-lavapipe=26 libvulkan-loader >&2
-        # The loader gets a folder of its own, so that conda's other libraries do not shadow the system's.
-        mkdir -p "$prefix/loader"
-        cp "$prefix/lib/libvulkan.so.1" "$prefix/loader/"
+install_conda_lavapipe() {
+    local conda
+    if [ -e "$lavapipe/loader/libvulkan.so.1" ]; then
+        return
     fi
-    local manifests=("$prefix"/share/vulkan/icd.d/lvp_icd.*.json)
-    export VK_DRIVER_FILES=${manifests[0]}
-    export LD_LIBRARY_PATH=$prefix/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-    echo "To use this driver in your own shell:" >&2
-    printf '  export VK_DRIVER_FILES=%q LD_LIBRARY_PATH=%q\n' "$VK_DRIVER_FILES" "$LD_LIBRARY_PATH" >&2
+    conda=$(type -P micromamba mamba conda | head -n 1) || true
+    if [ -z "$conda" ] || [ "$(uname -s)" != Linux ]; then
+        echo "On Linux with micromamba, mamba or conda, this script would fetch the faster lavapipe $lavapipe_version." >&2
+        return 1
+    fi
+    echo "Installing lavapipe $lavapipe_version from conda-forge into $lavapipe" >&2
+    # The loader gets a folder of its own, so that conda's other libraries do not shadow the system's.
+    "$conda" create --yes --quiet --prefix "$lavapipe" --override-channels --channel conda-forge \
+        "mesa-lavapipe=$lavapipe_version" libvulkan-loader >&2 &&
+        mkdir -p "$lavapipe/loader" &&
+        cp "$lavapipe/lib/libvulkan.so.1" "$lavapipe/loader/"
+}
+
+# Lists it among the user's drivers, where every Vulkan loader looks.
+register_conda_lavapipe() {
+    local drivers=${XDG_DATA_HOME:-$HOME/.local/share}/vulkan/icd.d
+    mkdir -p "$drivers"
+    ln -sf "$(conda_lavapipe_manifest)" "$drivers/elbo-lavapipe.json"
+    echo "elbo now finds it from any shell. To undo that, remove $drivers/elbo-lavapipe.json" >&2
+}
+
+# Makes it this shell's only driver.
+use_conda_lavapipe() {
+    install_conda_lavapipe || return
+    VK_DRIVER_FILES=$(conda_lavapipe_manifest)
+    export VK_DRIVER_FILES LD_LIBRARY_PATH=$lavapipe/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+conda_lavapipe_manifest() {
+    local manifests=("$lavapipe"/share/vulkan/icd.d/lvp_icd.*.json)
+    echo "${manifests[0]}"
 }
 
 install_distribution_lavapipe() {
@@ -43,7 +76,7 @@ install_distribution_lavapipe() {
     elif command -v pacman >/dev/null; then
         as_root pacman --sync --needed --noconfirm vulkan-swrast vulkan-icd-loader
     else
-        echo "Found none of micromamba, apt-get, dnf and pacman. Install lavapipe and the Vulkan loader by hand." >&2
+        echo "Found none of apt-get, dnf and pacman. Install lavapipe and the Vulkan loader by hand." >&2
         return 1
     fi
 }
