@@ -6,7 +6,7 @@ use super::Inference;
 use super::passes::{Pass, all_of};
 use super::residuals::{Cell, Residuals};
 use crate::data::Dataset;
-use crate::model::{ModelKind, PRIOR_MEANS, Prior, Result, check_count, require_examples};
+use crate::model::{ModelKind, Prior, Result, check_count, require_examples};
 
 const MAX_DRAWS: usize = 1_000_000;
 /// Draws in one step, at most, and the device memory that one example's may take.
@@ -57,6 +57,7 @@ impl Inference<'_> {
     pub fn evaluate(&mut self, data: &Dataset, importance_samples: Option<usize>, seed: u64) -> Result<Figures> {
         check_count("importance-samples", importance_samples, MAX_DRAWS)?;
         require_examples("eval", 1, data.len())?;
+        self.check_unclipped(data)?;
         let (model, kind, latent) = (self.model, self.model.architecture().model, self.model.architecture().latent);
         let prior = model.prior_for(data);
         let mut sums = Sums { kl_by_latent: vec![0.0; latent], codes: vec![[0.0; 2]; latent], ..Sums::default() };
@@ -100,13 +101,7 @@ impl Inference<'_> {
                 if let Some(components) = &components {
                     add_each(&mut sums.kl_by_latent, components.kl(codes.iter().map(|&code| f64::from(code).powi(2))));
                 } else if prior == Prior::Mixture {
-                    // What moves each latent's KL from N(0, 1) to a class's prior.
-                    let moves = |mean: &[f32]| {
-                        Vec::from_iter(mean.iter().zip(codes).map(|(m, z)| f64::from(m * (0.5 * m - z))))
-                    };
-                    let classes = model.weights[PRIOR_MEANS].values.chunks(latent).map(moves);
-                    let nearest = classes.min_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
-                    add_each(&mut sums.kl_by_latent, nearest.into_iter().flatten());
+                    add_each(&mut sums.kl_by_latent, model.kl_moves_to_nearest_class(codes).into_iter());
                 }
             }
             if components.is_some() {

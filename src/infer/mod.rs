@@ -14,6 +14,7 @@ pub use score::Scores;
 
 use crate::data::{Dataset, Values};
 use crate::gpu::Gpu;
+use crate::kernels::Precision;
 use crate::model::{Error, Model, Result};
 use passes::Pass;
 
@@ -80,13 +81,15 @@ impl Inference<'_> {
     /// Hands `receive` the result a few whole examples at a time, so that memory does not grow with their number.
     pub fn stream(&mut self, request: Request, mut receive: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
         let model = self.model;
+        if let Request::Encode(data) | Request::Reconstruct(data) = request {
+            self.check_unclipped(data)?;
+        }
         match request {
             Request::Encode(data) => self.pass_over(data, Pass::Encode, |_, outputs| {
-                receive(&outputs[0].iter().map(|&code| code.into()).collect::<Vec<_>>())
+                receive(&finite(outputs[0].iter().map(|&code| code.into()).collect())?)
             }),
-            Request::Reconstruct(data) => {
-                self.pass_over(data, Pass::Reconstruct, |_, outputs| receive(&model.units.restore(&outputs[1])))
-            }
+            Request::Reconstruct(data) => self
+                .pass_over(data, Pass::Reconstruct, |_, outputs| receive(&finite(model.units.restore(&outputs[1]))?)),
             Request::Sample(options) => self.stream_samples(options, receive),
             Request::Decode(codes) => {
                 let expected = model.expected_codes().form;
@@ -112,6 +115,12 @@ impl Inference<'_> {
         self.programs
     }
 
+    /// Fails if a value would be clipped on its way into the network. Only a score can still be right then.
+    fn check_unclipped(&self, data: &Dataset) -> Result<()> {
+        self.model.check_form(data)?;
+        self.model.check_magnitudes(data, Precision::F32)
+    }
+
     fn collect(&mut self, request: Request) -> Result<Vec<f64>> {
         let mut all = Vec::new();
         self.stream(request, |values| {
@@ -120,4 +129,9 @@ impl Inference<'_> {
         })?;
         Ok(all)
     }
+}
+
+/// The results, unless one overflowed. It would pass for a missing value, or make its file unreadable.
+fn finite(results: Vec<f64>) -> Result<Vec<f64>> {
+    if results.iter().all(|result| result.is_finite()) { Ok(results) } else { Err(Error::Numerical("the network")) }
 }

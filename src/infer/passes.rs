@@ -1,11 +1,11 @@
 //! The graphs of inference, compiled on first use, and run over data.
 
-use super::Inference;
+use super::{Inference, finite};
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, noise_key};
 use crate::gpu::DeviceKind;
 use crate::graph::Graph;
-use crate::model::{Error, Model, Network, Prior, Result, holds_bytes};
+use crate::model::{Error, LARGEST_INPUT, Model, Network, Prior, Result, holds_bytes};
 use crate::plan::{PlanOptions, Task, plan};
 
 /// A batch takes about this share of a submission's work, so that one example alone is quick too.
@@ -98,15 +98,15 @@ impl Inference<'_> {
         mut receive: impl FnMut(Vec<f64>) -> Result<()>,
     ) -> Result<()> {
         let (model, latent) = (self.model, self.model.architecture().latent);
-        if !codes.len().is_multiple_of(latent) || codes.iter().any(|code| !code.is_finite()) {
-            let found = "codes of another length, or with a missing value".into();
+        if !codes.len().is_multiple_of(latent) || !codes.iter().all(|&code| f64::from(code.abs()) <= LARGEST_INPUT) {
+            let found = format!("codes of another length, or with a value that is missing or above {LARGEST_INPUT:e}");
             return Err(Error::OtherForm { expected: format!("codes of {latent} numbers"), found });
         }
         let program = self.program(Pass::Decode, false)?;
         let rows = Vec::from_iter(0..(codes.len() / latent) as u32);
         let mut feed = Feed::for_visits(program, codes, None, Some(rows.len()))?;
         let steps = rows.chunks(program.plan().graph.batch).map(|batch| Step::new(batch, 1));
-        program.run_with_outputs(&mut feed, steps, |outputs| receive(model.units.restore(&outputs[0])))
+        program.run_with_outputs(&mut feed, steps, |outputs| receive(finite(model.units.restore(&outputs[0]))?))
     }
 
     /// The operations and the device memory that one example takes.

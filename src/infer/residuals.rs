@@ -23,6 +23,8 @@ struct Feature {
 
 /// A cell that is not missing.
 pub(super) struct Cell {
+    /// Its example's place in the batch.
+    pub row: usize,
     pub feature: usize,
     pub error: f64,
     /// The error's size, less what rounding explains. In a column of huge values, rounding alone would outweigh
@@ -51,16 +53,16 @@ impl<'a> Residuals<'a> {
     ) -> Vec<T> {
         let width = self.features.len();
         let rows = examples.par_iter().zip(decoded.par_chunks(width)).with_min_len(CELLS_A_THREAD.div_ceil(width));
-        rows.map(|(&example, decoded)| self.cells(example, decoded).fold(start, &add)).collect()
+        rows.enumerate().map(|(row, (&example, decoded))| self.cells(row, example, decoded).fold(start, &add)).collect()
     }
 
-    fn cells(&self, example: u32, decoded: &[f32]) -> impl Iterator<Item = Cell> {
+    fn cells(&self, row: usize, example: u32, decoded: &[f32]) -> impl Iterator<Item = Cell> {
         let cells = self.data.example(example as usize).into_iter().zip(&self.features).zip(decoded).enumerate();
-        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(|(feature, ((value, units), &decoded))| {
+        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(move |(feature, ((value, units), &decoded))| {
             let error = (value - units.offset) * units.gain - f64::from(decoded);
             let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + units.deviation);
             // Unlike `max`, this keeps the NaN of an overflow.
-            Cell { feature, error, misfit: if excess < 0.0 { 0.0 } else { excess } }
+            Cell { row, feature, error, misfit: if excess < 0.0 { 0.0 } else { excess } }
         })
     }
 }

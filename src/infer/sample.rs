@@ -91,6 +91,7 @@ impl Inference<'_> {
         random: &mut ChaCha8Rng,
     ) -> Result<Mixture> {
         require(class.is_none() || data.labels().is_some(), "class", "with --like needs --labels")?;
+        self.check_unclipped(data)?;
         let mut examples = all_of(data);
         if let (Some(class), Some(labels)) = (class, data.labels()) {
             let class = class_index(&labels.classes, class)?;

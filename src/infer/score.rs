@@ -4,7 +4,7 @@ use super::Inference;
 use super::passes::{Pass, all_of};
 use super::residuals::{Cell, Residuals};
 use crate::data::{Dataset, Form};
-use crate::model::{LOG_VARIANCE, Model, ModelKind, Prior, Projection, Result};
+use crate::model::{Error, LARGEST_INPUT, LOG_VARIANCE, Model, ModelKind, Prior, Projection, Result};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -16,9 +16,10 @@ const THRESHOLD_EXAMPLES: [usize; 2] = [200, 5000];
 /// How strange each example is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scores {
-    /// -log p(x), or an `ae`'s loss: higher is stranger. Always finite.
+    /// -log p(x), or an `ae`'s loss: higher is stranger. Always finite: an example too wild to compute with has
+    /// `f32::MAX`.
     pub values: Vec<f32>,
-    /// Whether each is above the model's threshold.
+    /// Whether each is above the model's threshold. Without a [threshold](Model::threshold), none is.
     pub anomalies: Vec<bool>,
     /// For a table, the index of each example's column that fits worst.
     pub worst_columns: Option<Vec<u32>>,
@@ -27,19 +28,15 @@ pub struct Scores {
 impl Inference<'_> {
     /// Scores every example. For the same bits whatever file a row is in, read it with [`Model::expected`].
     pub fn score(&mut self, data: &Dataset) -> Result<Scores> {
-        let values = self.score_values(data)?;
+        let values = self.score_some(data, &all_of(data), &|| false)?;
         let threshold = self.model.threshold().unwrap_or(f32::MAX);
         let anomalies = values.iter().map(|&score| score > threshold).collect();
         let table = matches!(data.form(), Form::Table { .. });
         Ok(Scores { values, anomalies, worst_columns: table.then(|| self.worst_columns(data)).transpose()? })
     }
 
-    pub(crate) fn score_values(&mut self, data: &Dataset) -> Result<Vec<f32>> {
-        self.score_some(data, &all_of(data))
-    }
-
     pub(crate) fn mean_score(&mut self, data: &Dataset, examples: &[u32]) -> Result<f64> {
-        Ok(self.score_some(data, examples)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
+        Ok(self.score_some(data, examples, &|| false)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
     }
 
     /// The mean projection of these examples on a `pca` model's components.
@@ -61,14 +58,19 @@ impl Inference<'_> {
 
     /// How many examples a threshold should be estimated from.
     pub(crate) fn affordable_scores(&mut self) -> Result<usize> {
-        let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.0;
+        let affordable = THRESHOLD_FLOPS / self.flops_a_score()?;
         Ok((affordable as usize).clamp(THRESHOLD_EXAMPLES[0], THRESHOLD_EXAMPLES[1]))
     }
 
-    fn score_some(&mut self, data: &Dataset, examples: &[u32]) -> Result<Vec<f32>> {
-        let (model, pass) = (self.model, self.model.scoring_pass());
+    pub(crate) fn flops_a_score(&mut self) -> Result<f64> {
+        Ok(self.cost(self.model.scoring_pass())?.0)
+    }
+
+    /// Fails as cancelled once it is told to `stop`.
+    pub(crate) fn score_some(&mut self, data: &Dataset, examples: &[u32], stop: &dyn Fn() -> bool) -> Result<Vec<f32>> {
+        let (model, pass, count) = (self.model, self.model.scoring_pass(), examples.len());
         let (log_scale, mut scores) = (model.units.log_scales(data), Vec::with_capacity(examples.len()));
-        let residuals = Residuals::new(model, data);
+        let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
         self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
             let nlls: Vec<f64> = match pass {
                 Pass::Measure { draws, .. } => {
@@ -76,31 +78,45 @@ impl Inference<'_> {
                 }
                 _ => model.principal_nlls(&residuals, examples, &outputs),
             };
-            // Only a wild example overflows, so whatever is not finite is the highest score.
+            // Only a wild example overflows or is clipped, so it gets the highest score.
             let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
-                score if score.is_finite() => score,
+                score if score.is_finite() && largest_input(example as usize).1 <= LARGEST_INPUT => score,
                 _ => f32::MAX,
             };
             scores.extend(nlls.into_iter().zip(examples).map(finite));
-            Ok(())
+            if scores.len() < count && stop() { Err(Error::Cancelled) } else { Ok(()) }
         })?;
         Ok(scores)
     }
 
-    /// The column with the largest squared error over the model's variance for it.
+    /// The column that lies the most deviations from its decoding; for PCA, from what the other columns predict.
     fn worst_columns(&mut self, data: &Dataset) -> Result<Vec<u32>> {
         let (model, columns, mut worst) = (self.model, data.form().features(), Vec::with_capacity(data.len()));
         let precision =
             |column: usize| model.weights.get(LOG_VARIANCE).map_or(1.0, |it| f64::from(-it.values[column]).exp());
         let precisions: Vec<f64> = (0..columns).map(precision).collect();
-        let residuals = Residuals::new(model, data);
+        let inverse = (model.architecture().model == ModelKind::Pca).then(|| model.inverse_covariance());
+        let latent = model.architecture().latent;
+        let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
             let keep_worse = |worst: (u32, f64), cell: Cell| {
-                let misfit = cell.misfit * cell.misfit * precisions[cell.feature];
+                let misfit = match &inverse {
+                    Some(inverse) => {
+                        let codes = &outputs[0][cell.row * latent..][..latent];
+                        inverse.squared_deviations(cell.feature, cell.misfit.copysign(cell.error), codes)
+                    }
+                    None => cell.misfit * cell.misfit * precisions[cell.feature],
+                };
                 // An overflow's NaN counts as the worst, whatever its sign.
                 if misfit.abs().total_cmp(&worst.1).is_ge() { (cell.feature as u32, misfit.abs()) } else { worst }
             };
-            worst.extend(residuals.fold(examples, &outputs[1], (0, 0.0), keep_worse).iter().map(|worst| worst.0));
+            let by_misfit = residuals.fold(examples, &outputs[1], (0, 0.0), keep_worse);
+            worst.extend(examples.iter().zip(by_misfit).map(|(&example, (column, _))| {
+                match largest_input(example as usize) {
+                    (clipped, size) if size > LARGEST_INPUT => clipped as u32,
+                    _ => column,
+                }
+            }));
             Ok(())
         })?;
         Ok(worst)

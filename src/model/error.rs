@@ -74,6 +74,16 @@ pub enum Error {
         /// The value.
         value: f32,
     },
+    /// A value is so large that the device would clip it.
+    #[error(
+        "{place} is {value:.3e}, which is too large for this model to compute with; correct it or, if its column is meant to be so large, train with --scaling standard"
+    )]
+    TooLarge {
+        /// The example, and its column or pixel.
+        place: String,
+        /// The value.
+        value: f64,
+    },
     /// A class is not among the model's.
     #[error("there is no class `{class}`; the classes are: {known}")]
     UnknownClass {
@@ -82,9 +92,9 @@ pub enum Error {
         /// Those that there are.
         known: String,
     },
-    /// The loss or the weights stopped being finite.
+    /// The loss or the weights stopped being finite, or the weights ended worse than untrained ones.
     #[error(
-        "the loss stopped being finite at step {step}, in epoch {epoch}; the last saved model, if any, is unchanged. Lower --lr, and keep --scaling standard for large values"
+        "training diverged: at step {step}, in epoch {epoch}, the loss is infinite or higher than before training. The last saved model, if any, is unchanged. Lower --lr, and keep --scaling standard for large values"
     )]
     Diverged {
         /// The epoch, from 1.
@@ -101,7 +111,7 @@ pub enum Error {
     /// What the receiver of a [stream](crate::Inference::stream) returns to stop it.
     #[error("cancelled")]
     Cancelled,
-    /// An eigenproblem or a mixture had no solution.
+    /// An eigenproblem or a mixture had no solution, or a result overflowed.
     #[error("{0} failed; check the data for values near the limits of a float")]
     Numerical(
         /// What was being computed.

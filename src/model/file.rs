@@ -10,7 +10,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::units::{Range, Units};
-use super::{Card, Error, Model, ModelKind, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Result};
+use super::{Card, Error, Model, ModelKind, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Result, checksums};
 use crate::data::limits::MAX_FEATURES;
 use crate::data::{Form, write_atomically};
 use crate::graph::{Array, Weights};
@@ -34,14 +34,18 @@ struct Metadata<C> {
 
 impl Model {
     /// Writes the model, replacing any file at `path` in one step, so that the file is always whole.
+    /// A model that [`Model::load`] would refuse is not written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let fail =
+            |problem| Error::ModelFile { path: path.as_ref().into(), problem: format!("not written: {problem}") };
         let inputs = self.input_tensors();
         let floats =
             self.weights.iter().map(|(name, it)| (name.as_str(), view(Dtype::F32, it.shape.clone(), &it.values)));
         let doubles = INPUTS.into_iter().zip(&inputs).map(|(name, it)| (name, view(Dtype::F64, vec![it.len()], it)));
-        let metadata = HashMap::from([(KEY.to_owned(), self.metadata().to_string())]);
-        let bytes = safetensors::serialize(floats.chain(doubles), Some(metadata))
-            .map_err(|error| Error::ModelFile { path: path.as_ref().into(), problem: error.to_string() })?;
+        let tensors: Vec<_> = floats.chain(doubles).collect();
+        let metadata = HashMap::from([(KEY.to_owned(), checksums::text_with_checksums(self.metadata(), &tensors))]);
+        let bytes = safetensors::serialize(tensors, Some(metadata)).map_err(|error| fail(error.to_string()))?;
+        Self::parse(&bytes).map_err(fail)?;
         Ok(write_atomically(path.as_ref(), &bytes)?)
     }
 
@@ -50,14 +54,10 @@ impl Model {
         let fail = |problem: String| Error::ModelFile { path: path.as_ref().into(), problem };
         let bytes =
             read_if_safetensors(path.as_ref()).map_err(|error| fail(format!("cannot read the model: {error}")))?;
-        let model = Self::parse(&bytes).map_err(fail)?;
-        model
-            .verify()
-            .map_err(|problem| fail(format!("the model is damaged: {problem}; restore it or train it again")))?;
-        Ok(model)
+        Self::parse(&bytes).map_err(fail)
     }
 
-    /// The JSON that its file holds.
+    /// The JSON that its file holds, less the checksums.
     pub fn metadata(&self) -> serde_json::Value {
         let shape = match self.card.form {
             Form::Pictures { channels, height, width, .. } => vec![channels, height, width],
@@ -84,25 +84,26 @@ impl Model {
         let broken = |error| format!("not a whole safetensors file ({error}); give a model that `elbo train` wrote");
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(broken)?;
         let json = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
-        let json = json.ok_or("a safetensors file, but not an elbo model; give one that `elbo train` wrote")?;
+        let text = json.ok_or("a safetensors file, but not an elbo model; give one that `elbo train` wrote")?;
         let damaged = |error| format!("the model's metadata is damaged: {error}");
-        let json: serde_json::Value = serde_json::from_str(json).map_err(damaged)?;
+        let json: serde_json::Value = serde_json::from_str(text).map_err(damaged)?;
         if json["format"] != FORMAT {
             return Err(format!(
                 "the model has format {}, but this elbo reads format {FORMAT}; update elbo",
                 json["format"]
             ));
         }
-        let Metadata::<Card> { card, .. } = serde_json::from_value(json).map_err(damaged)?;
+        let Metadata::<Card> { card, .. } = Metadata::deserialize(&json).map_err(damaged)?;
 
         let (mut weights, mut doubles) = (Weights::new(), BTreeMap::<_, Vec<f64>>::new());
-        for (name, tensor) in SafeTensors::deserialize(bytes).map_err(broken)?.tensors() {
+        let tensors = SafeTensors::deserialize(bytes).map_err(broken)?.tensors();
+        for (name, tensor) in &tensors {
             match tensor.dtype() {
                 Dtype::F32 => {
                     let values = bytemuck::pod_collect_to_vec(tensor.data());
-                    weights.insert(name, Array { shape: tensor.shape().to_vec(), values });
+                    weights.insert(name.clone(), Array { shape: tensor.shape().to_vec(), values });
                 }
-                Dtype::F64 => _ = doubles.insert(name, bytemuck::pod_collect_to_vec(tensor.data())),
+                Dtype::F64 => _ = doubles.insert(name.as_str(), bytemuck::pod_collect_to_vec(tensor.data())),
                 other => return Err(format!("tensor `{name}` is {other:?}, but elbo's weights are F32")),
             }
         }
@@ -118,7 +119,10 @@ impl Model {
             })
         };
         let ranges = (0..mean.len()).map_while(range).collect();
-        Ok(Self { card, units: Units { offset, scale, ranges }, weights })
+        let model = Self { card, units: Units { offset, scale, ranges }, weights };
+        let checked = model.verify().and_then(|()| checksums::verify(text, &json, &tensors));
+        checked.map_err(|problem| format!("the model is damaged: {problem}; restore it or train it again"))?;
+        Ok(model)
     }
 
     /// Checks all that later code relies on.

@@ -1,8 +1,10 @@
 //! Options, the four models as graphs, and the model file.
 
+mod checksums;
 mod defaults;
 mod error;
 mod file;
+mod magnitude;
 mod network;
 mod options;
 mod principal;
@@ -12,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{Error, Result};
 pub(crate) use error::{require, require_examples};
+pub(crate) use magnitude::LARGEST_INPUT;
 pub(crate) use network::{
     LOG_VARIANCE, Network, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, PRIOR_MEANS, Prior, holds_bytes,
 };
@@ -81,8 +84,11 @@ pub(crate) struct Position {
     pub sums: [f64; 3],
     /// The epoch whose weights the model has, if they are not the latest.
     pub best: Option<Mark>,
-    /// The last time that the loss fell by enough to count.
+    /// The last time that the objective fell by enough to count.
     pub last_gain: Option<Mark>,
+    /// Whether those two hold the objective. Release 0.1.0 put the -ELBO there, whatever beta and the free bits.
+    #[serde(default)]
+    pub marks_hold_objective: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +129,7 @@ impl Model {
         };
         let model = Self { card, units, weights: Weights::new() };
         model.check_data(data)?;
+        model.check_magnitudes(data, model.recipe().precision)?;
         Ok(model)
     }
 
@@ -161,7 +168,8 @@ impl Model {
         self.history().get(self.best_epoch().unwrap_or(self.history().len()).checked_sub(1)?)
     }
 
-    /// The score above which an example is an anomaly: about one in a hundred of those it was trained on.
+    /// The score above which an example is an anomaly: about one ordinary example in a hundred passes it.
+    /// An unfinished run has none if scoring would have held up its saving.
     pub fn threshold(&self) -> Option<f32> {
         self.card.threshold
     }
@@ -213,12 +221,17 @@ impl Model {
         (self.architecture().model.is_variational() && kl < COLLAPSED_KL).then(|| {
             format!(
                 "the posterior has collapsed (KL {kl:.3} nats), so the codes say little; try --kl-warmup 10, \
-                 --free-bits 0.5, a lower --beta or a smaller --variance"
+                 --free-bits 0.5, a lower --beta or --lr, or a smaller --variance"
             )
         })
     }
 
     pub(crate) fn check_data(&self, data: &Dataset) -> Result<()> {
+        self.check_form(data)?;
+        if self.architecture().unit_range { units::check_unit_range(data) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_form(&self, data: &Dataset) -> Result<()> {
         let (expected, found) = (self.form().to_string(), data.form().to_string());
         if expected != found {
             return Err(Error::OtherForm { expected, found });
@@ -230,7 +243,7 @@ impl Model {
             let found = format!("a table with `{given}` in its place; read it with `Model::expected`");
             return Err(Error::OtherForm { expected: format!("a column `{wanted}`"), found });
         }
-        if self.architecture().unit_range { units::check_unit_range(data) } else { Ok(()) }
+        Ok(())
     }
 
     /// Each example's class among the model's, if the model is a `cvae` and the data has labels.

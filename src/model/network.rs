@@ -78,19 +78,23 @@ impl<'a> Network<'a> {
         Ok(graph)
     }
 
-    /// The graph that outputs each example's training loss; that of K importance samples, less log K.
+    /// The graph that outputs each example's part of the training loss that beta leaves alone; that of K importance
+    /// samples, less log K. Any KL follows and then, with free bits, each latent's KL and mean.
     pub fn validation(model: &'a Model, bytes: bool, batch: usize, prior: Prior) -> Result<Graph> {
         let mut network = Self::new(model, batch)?;
         let Losses { reconstruction_sums, posterior, .. } = network.losses_of_recipe(bytes, prior)?;
-        let loss = match posterior {
-            None => reconstruction_sums,
-            Some(posterior) if model.recipe().importance_samples.is_some() => posterior.bound,
+        let outputs = match posterior {
+            None => vec![reconstruction_sums],
+            Some(posterior) if model.recipe().importance_samples.is_some() => vec![posterior.bound],
             Some(posterior) => {
-                let kl = network.total_kl(&posterior, prior)?;
-                network.graph.add(reconstruction_sums, kl)?
+                let mut outputs = vec![reconstruction_sums, network.total_kl(&posterior, prior)?];
+                if model.recipe().free_bits > 0.0 {
+                    outputs.extend([posterior.kl, network.graph.means(posterior.heads)?]);
+                }
+                outputs
             }
         };
-        network.graph.output(loss);
+        outputs.into_iter().for_each(|output| network.graph.output(output));
         Ok(network.graph)
     }
 
@@ -244,16 +248,24 @@ impl<'a> Network<'a> {
 }
 
 impl Model {
-    /// Gives the model the first weights of its training graph.
-    pub(crate) fn initialise(&mut self, graph: &Graph) {
-        self.weights = graph.initial_weights(self.recipe().seed);
+    /// The weights that its training graph starts from.
+    pub(crate) fn first_weights(&self, graph: &Graph) -> Weights {
+        let mut weights = graph.initial_weights(self.recipe().seed);
         // Adam moves a log-variance by only about the rate a step, so it starts at the data's.
         let Architecture { variance, variance_floor, .. } = *self.architecture();
-        let starts = self.weights.get_mut(LOG_VARIANCE).into_iter().flat_map(|array| &mut array.values);
+        let starts = weights.get_mut(LOG_VARIANCE).into_iter().flat_map(|array| &mut array.values);
         for (feature, (start, range)) in starts.zip(&self.units.ranges).enumerate() {
             let of_data = (range.variance / self.units.scale_of(feature).powi(2)).max(variance_floor);
             *start = if let Variance::Fixed(value) = variance { value } else { of_data }.ln() as f32;
         }
+        weights
+    }
+
+    /// What turns each latent's KL to N(0, 1) into that to the prior of the class that is nearest to these mean codes.
+    pub(crate) fn kl_moves_to_nearest_class(&self, codes: &[f32]) -> Vec<f64> {
+        let moves = |mean: &[f32]| Vec::from_iter(mean.iter().zip(codes).map(|(m, z)| f64::from(m * (0.5 * m - z))));
+        let classes = self.weights[PRIOR_MEANS].values.chunks(codes.len()).map(moves);
+        classes.min_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum())).unwrap_or_default()
     }
 
     /// The tensors that inference graphs need beyond the model's own.

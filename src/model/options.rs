@@ -91,7 +91,7 @@ pub struct TrainOptions {
     pub free_bits: Option<f64>,
     /// Trains on the importance-weighted bound with this many draws.
     pub importance_samples: Option<usize>,
-    /// Exactly this many epochs in all. Without it, training stops when validation stalls, and keeps the best weights.
+    /// Exactly this many epochs in all. Without it, training stops when the objective stalls, and keeps the best weights.
     pub epochs: Option<usize>,
     /// Examples a step.
     pub batch_size: Option<usize>,
@@ -220,6 +220,12 @@ impl Recipe {
             seed: Some(self.seed),
             ..Default::default()
         }
+    }
+
+    /// Whether the two minimise the same thing.
+    pub(crate) fn has_objective_of(&self, other: &Self) -> bool {
+        let objective = |it: &Self| (it.beta, it.kl_warmup, it.free_bits, it.importance_samples);
+        objective(self) == objective(other)
     }
 
     /// This recipe, with whatever the options give in its place.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::{Model, ModelKind, PCA_NOISE, PCA_VARIANCES, Scaling};
+use super::{Model, ModelKind, PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Scaling};
 use crate::data::Form;
 
 /// Beyond this ratio of two columns' deviations, the rounding of the wider one nears the whole of the narrower.
@@ -24,6 +24,14 @@ pub(crate) struct PrincipalComponents {
     features: usize,
 }
 
+/// The inverse of the covariance P (Λ - s) Pᵀ + s I, which is P Λ⁻¹ Pᵀ + (I - P Pᵀ) / s.
+pub(crate) struct InverseCovariance {
+    /// The rows of P Λ⁻¹, one for each feature.
+    loadings: Vec<Vec<f64>>,
+    diagonal: Vec<f64>,
+    inverse_noise: f64,
+}
+
 impl Model {
     /// Advice, if this is a PCA of unscaled columns whose variances span too much for f32.
     pub fn imbalance(&self) -> Option<String> {
@@ -40,6 +48,25 @@ impl Model {
                 most / least
             )
         })
+    }
+
+    /// Only for a `pca` model.
+    pub(crate) fn inverse_covariance(&self) -> InverseCovariance {
+        let PrincipalComponents { variances, noise, features } = self.principal_components();
+        let inverse_noise = if variances.len() == features { 0.0 } else { noise.recip() };
+        let (mut loadings, mut within) = (vec![Vec::new(); features], vec![[0.0; 2]; features]);
+        for (component, variance) in self.weights[PCA_COMPONENTS].values.chunks(features).zip(variances) {
+            // Its length is 1 only to f32's precision, which is too little for a column that dwarfs the noise.
+            let squared_length: f64 = component.iter().map(|&x| f64::from(x).powi(2)).sum();
+            for ((&x, loadings), [share, precision]) in component.iter().zip(&mut loadings).zip(&mut within) {
+                let x = f64::from(x);
+                loadings.push(x / variance);
+                *share += x * x / squared_length;
+                *precision += x * x / variance;
+            }
+        }
+        let diagonal = within.iter().map(|[share, precision]| precision + (1.0 - share).max(0.0) * inverse_noise);
+        InverseCovariance { loadings, diagonal: diagonal.collect(), inverse_noise }
     }
 
     /// Only for a `pca` model.
@@ -72,5 +99,14 @@ impl PrincipalComponents {
     /// The deviation of each code before the noise is added.
     pub fn deviations(&self) -> impl Iterator<Item = f64> {
         self.variances.iter().map(|variance| (variance - self.noise).sqrt())
+    }
+}
+
+impl InverseCovariance {
+    /// How many deviations, squared, a cell lies from what the example's other cells predict. Its residual alone
+    /// would not do: the components follow a faulty cell, and so spread its error over the others.
+    pub fn squared_deviations(&self, feature: usize, residual: f64, codes: &[f32]) -> f64 {
+        let along: f64 = self.loadings[feature].iter().zip(codes).map(|(loading, &z)| loading * f64::from(z)).sum();
+        (along + residual * self.inverse_noise).powi(2) / self.diagonal[feature]
     }
 }

@@ -1,5 +1,6 @@
 //! Between the user's units and the network's, which sees (x - offset) / scale.
 
+use super::magnitude::place_of;
 use super::{Architecture, Error, ModelKind, Result, Scaling};
 use crate::data::{Dataset, FeatureStatistics, Form, Values};
 use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
@@ -102,10 +103,6 @@ pub(super) fn check_unit_range(data: &Dataset) -> Result<()> {
     let mut values =
         stored.iter().zip(data.origin().iter().cycle()).map(|(&x, origin)| origin + f64::from(x)).enumerate();
     let Some((at, value)) = values.find(|&(_, value)| (value - 0.5).abs() > 0.5 + 1e-6) else { return Ok(()) };
-    let (example, feature) = (at / data.origin().len() + 1, at % data.origin().len());
-    let place = match data.form() {
-        Form::Table { columns, .. } => format!("column `{}` of row {example}", columns[feature]),
-        Form::Pictures { .. } => format!("a pixel of picture {example}"),
-    };
+    let place = place_of(data.form(), at / data.origin().len(), at % data.origin().len());
     Err(Error::OutOfRange { place, value: value as f32 })
 }

@@ -1,33 +1,31 @@
-//! The epoch loop, with its checkpoints.
+//! The epoch loop.
 
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::resume::{LATEST, latest_weights};
-use super::split::{Split, Subset};
-use super::validation::{ValidationLoss, Validator};
+use super::checkpoint::Checkpoints;
+use super::resume::latest_weights;
+use super::split::{Split, Subset, spread};
+use super::validation::Validator;
 use super::{Callback, Outcome, Progress, Stepper, Training, stopping};
-use crate::graph::Weights;
-use crate::infer::Programs;
 use crate::model::{Epoch, Error, Model, Result};
 
 /// Submissions between two looks at the totals. Fixed, so that the figures repeat to the bit.
 const SUBMISSIONS_A_LOOK: usize = 32;
-/// Checkpoints come at least this far apart,
-const LEAST_SAVE_GAP: Duration = Duration::from_secs(1);
-/// and this many times as far as one takes.
-const SAVE_GAP_RATIO: u32 = 30;
+/// The most training examples that are measured in place of held-out ones.
+const STAND_INS: usize = 4096;
 
 struct Run<'a> {
     training: &'a Training<'a>,
     split: &'a Split<'a>,
     model: Model,
     stepper: Stepper<'a>,
-    validator: Option<Validator<'a>>,
-    /// Kept from one checkpoint's threshold to the next.
-    scoring: Programs,
-    /// The first epoch is always saved; before its end, only a long one is.
-    next_save: Instant,
+    /// For the training data, held-out examples included.
+    validator: Validator<'a>,
+    separate_validator: Option<Validator<'a>>,
+    checkpoints: Checkpoints<'a>,
+    /// Whether the device has finished any step.
+    warm: bool,
 }
 
 pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
@@ -37,20 +35,26 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
         stepper.program.update(&latest_weights(&model))?;
         stepper.program.load_moments(&model.weights)?;
     }
-    let validator = split
-        .validation
-        .as_ref()
-        .map(|subset| Validator::new(training.gpu, &model, &stepper, subset, std::ptr::eq(subset.data, *data)))
-        .transpose()?;
-    let next_save = Instant::now() + 10 * LEAST_SAVE_GAP;
-    let mut run = Run { training, split, model, stepper, validator, scoring: Programs::default(), next_save };
+    let (held_out, separate) = match &split.validation {
+        Some(subset) if !std::ptr::eq(subset.data, *data) => (None, Some(subset)),
+        held_out => (held_out.as_ref(), None),
+    };
+    let validator_of =
+        |subset, count, separate| Validator::new(training.gpu, &model, &stepper, subset, count, separate);
+    let mut validator = validator_of(&split.training, held_out.unwrap_or(&split.training).examples.len(), false)?;
+    let separate_validator = separate.map(|subset| validator_of(subset, subset.examples.len(), true)).transpose()?;
 
-    let (mut flow, first) = (progress(Progress::Started(&run.model)), run.model.history().len() + 1);
-    while flow.is_continue() && !stopping::is_over(&run.model) {
+    let (mut flow, first) = (progress(Progress::Started(&model)), model.history().len() + 1);
+    let checkpoints = Checkpoints::new(training, split, &model, &mut stepper, &mut validator)?;
+    let mut run = Run { training, split, model, stepper, validator, separate_validator, checkpoints, warm: false };
+    while flow.is_continue() && !(training.stop)() && !stopping::is_over(&run.model) {
         let start = Instant::now();
         flow = run.train_epoch(progress)?;
         if run.model.card.position.examples_done >= examples.len() {
-            let figures = run.end_epoch()?;
+            let figures = match run.end_epoch() {
+                Err(Error::Cancelled) => break,
+                figures => figures?,
+            };
             let seconds = start.elapsed().as_secs_f64();
             if !stopping::is_over(&run.model) {
                 run.save_if(figures.epoch == first)?;
@@ -60,12 +64,13 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
             }
         }
     }
-    run.checkpoint()?;
-    Ok(Outcome { interrupted: !stopping::is_over(&run.model), model: run.model })
+    let Run { mut model, mut stepper, mut validator, mut checkpoints, .. } = run;
+    checkpoints.save_last(&mut model, &mut stepper, &mut validator)?;
+    Ok(Outcome { interrupted: !stopping::is_over(&model) || model.threshold().is_none(), model })
 }
 
 impl Run<'_> {
-    /// Trains on the rest of the present epoch, unless the callback stops it.
+    /// Trains on the rest of the present epoch, unless it is stopped.
     fn train_epoch(&mut self, progress: Callback) -> Result<ControlFlow<()>> {
         let epoch = self.model.history().len() + 1;
         let (order, stride) = (self.split.order(epoch), self.stepper.stride());
@@ -73,9 +78,13 @@ impl Run<'_> {
         let mut done = self.model.card.position.examples_done.min(order.len());
         for (submission, examples) in (1..).zip(order[done..].chunks(stride)) {
             self.stepper.queue(examples)?;
+            if !std::mem::replace(&mut self.warm, true) {
+                // Some drivers compile only now. Once steps are reported, no long wait may keep a run from stopping.
+                self.training.gpu.wait(&self.training.gpu.commands().submit()?)?;
+            }
             done += examples.len();
             let flow = progress(Progress::Steps { epoch, done, examples: order.len() });
-            if flow.is_break() || done == order.len() {
+            if flow.is_break() || (self.training.stop)() || done == order.len() {
                 return self.look(done).map(|()| flow);
             }
             if submission % SUBMISSIONS_A_LOOK == 0 {
@@ -104,65 +113,41 @@ impl Run<'_> {
     }
 
     fn end_epoch(&mut self) -> Result<Epoch> {
-        let validation = self.validate()?;
-        let validation_loss = validation.map(|it| it.mean);
-        let (position, subset) = (&mut self.model.card.position, &self.split.training);
-        let [loss, reconstruction, kl] =
-            std::mem::take(&mut position.sums).map(|sum| sum / subset.examples.len() as f64);
-        position.examples_done = 0;
+        let (subset, recipe) = (&self.split.training, self.model.recipe().clone());
+        let [loss, reconstruction, kl] = self.model.card.position.sums.map(|sum| sum / subset.examples.len() as f64);
         let (loss, reconstruction) = (loss + subset.log_scale, reconstruction + subset.log_scale);
+        let (validation_loss, objective) = match &self.split.validation {
+            Some(held) => self.measure(held, &held.examples).map(|(loss, objective)| (Some(loss), objective))?,
+            // The totals do not say which latents of which examples were within their free bits.
+            None if recipe.free_bits > 0.0 && recipe.epochs.is_none() => {
+                (None, self.measure(subset, &spread(&subset.examples, STAND_INS))?.1)
+            }
+            None => (None, loss + (recipe.beta - 1.0) * kl),
+        };
         let figures = Epoch { epoch: self.model.history().len() + 1, loss, reconstruction, kl, validation_loss };
-        self.model.card.history.push(figures);
-        if stopping::judge(&mut self.model, validation.map_or(loss, |it| it.of_ordinary)) {
+        let card = &mut self.model.card;
+        (card.position.sums, card.position.examples_done) = ([0.0; 3], 0);
+        card.history.push(figures);
+        if stopping::judge(&mut self.model, objective) {
             self.stepper.program.keep_weights()?;
         }
         Ok(figures)
     }
 
-    fn validate(&mut self) -> Result<Option<ValidationLoss>> {
-        let Some(validator) = &mut self.validator else { return Ok(None) };
-        let loss = validator.loss(&self.model, &mut self.stepper)?;
-        loss.map(Some).ok_or_else(|| self.diverged(self.stepper.steps))
+    /// The loss and the objective of some of a subset's examples, in the user's units.
+    fn measure(&mut self, subset: &Subset, examples: &[u32]) -> Result<(f64, f64)> {
+        let (validator, beta) =
+            (self.separate_validator.as_mut().unwrap_or(&mut self.validator), self.model.recipe().beta);
+        let measured = validator.measure(&self.model, &mut self.stepper, examples, beta, self.training.stop)?;
+        let measured = measured.ok_or_else(|| self.diverged(self.stepper.steps))?;
+        Ok((measured.loss + subset.log_scale, measured.objective + subset.log_scale))
     }
 
     fn save_if(&mut self, forced: bool) -> Result<()> {
-        let start = Instant::now();
-        if self.training.path.is_some() && (forced || start >= self.next_save) {
-            self.checkpoint()?;
-            self.next_save = Instant::now() + LEAST_SAVE_GAP.max(SAVE_GAP_RATIO * start.elapsed());
-        }
-        Ok(())
-    }
-
-    /// Brings the model up to the last look, and saves it.
-    fn checkpoint(&mut self) -> Result<()> {
-        let (latest, moments) = (self.stepper.program.weights()?, self.stepper.program.moments()?);
-        let (latest, moments) = (self.finite(latest)?, self.finite(moments)?);
-        let best = self.finite(self.stepper.program.kept_weights()?.unwrap_or_default())?;
-        self.model.weights.extend(best);
-        let prefix = if self.model.card.position.best.is_some() { LATEST } else { "" };
-        self.model
-            .weights
-            .extend(latest.into_iter().map(|(name, array)| (format!("{prefix}{name}"), array)).chain(moments));
-
-        let mut inference = self.model.on_with(self.training.gpu, std::mem::take(&mut self.scoring));
-        let threshold = self.split.threshold(&mut inference)?;
-        self.scoring = inference.into_programs();
-        // Finite weights may still be too large to compute with.
-        if threshold == f32::MAX {
-            return Err(self.diverged(self.stepper.steps));
-        }
-        self.model.card.threshold = Some(threshold);
-        self.training.path.iter().try_for_each(|path| self.model.save(path))
-    }
-
-    fn finite(&self, weights: Weights) -> Result<Weights> {
-        let finite = weights.values().all(|array| array.values.iter().fold(true, |all, value| all & value.is_finite()));
-        if finite { Ok(weights) } else { Err(self.diverged(self.stepper.steps)) }
+        self.checkpoints.save_if(forced, &mut self.model, &mut self.stepper, &mut self.validator)
     }
 
     fn diverged(&self, step: u64) -> Error {
-        let steps_an_epoch = self.split.training.examples.len().div_ceil(self.stepper.batch);
-        Error::Diverged { epoch: (step as usize).div_ceil(steps_an_epoch).max(1), step }
+        Error::Diverged { epoch: self.model.history().len() + 1, step }
     }
 }

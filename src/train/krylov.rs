@@ -3,7 +3,7 @@
 //! Vectors are rows. Each round multiplies one more block, and solves the eigenproblem within all blocks so far.
 
 use linfa_linalg::eigh::{EigSort, EighInto};
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, concatenate, s};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -22,14 +22,15 @@ pub(super) fn block_width(size: usize, wanted: usize) -> usize {
     if 4 * width >= size { size } else { width }
 }
 
-/// The `wanted` largest eigenvalues, descending, and their vectors.
-pub(super) fn top_eigenpairs(
+/// The vectors of the `wanted` largest eigenvalues, largest first, from blocks of a [`block_width`] for at least so many.
+pub(super) fn top_eigenvectors(
     size: usize,
     wanted: usize,
+    width: usize,
     seed: u64,
     mut times_matrix: impl FnMut(&Array2<f64>) -> Result<Array2<f64>>,
-) -> Result<(Array1<f64>, Array2<f64>)> {
-    let (width, mut random) = (block_width(size, wanted), ChaCha8Rng::seed_from_u64(seed));
+) -> Result<Array2<f64>> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
     let (mut basis, mut images) = (Array2::zeros((0, size)), Array2::zeros((0, size)));
     // The identity keeps each feature's own precision where their scales differ widely.
     let mut block = if width == size { Array2::eye(size) } else { Array2::zeros((width, size)) };
@@ -51,7 +52,7 @@ pub(super) fn top_eigenpairs(
             block.row(pair).dot(&block.row(pair)).sqrt() <= TOLERANCE * values[pair] + RESOLUTION * values[0]
         };
         if width == size || round == MOST_ROUNDS || (0..wanted).all(converged) {
-            return Ok((values.slice_move(s![..wanted]), vectors.slice_move(s![..wanted, ..])));
+            return Ok(vectors.slice_move(s![..wanted, ..]));
         }
         if restart {
             (basis, images) = (vectors, products);

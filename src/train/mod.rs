@@ -1,5 +1,7 @@
 //! Fits a model to data.
 
+mod checkpoint;
+mod covariance;
 mod epochs;
 mod krylov;
 mod outliers;
@@ -10,14 +12,15 @@ mod stepper;
 mod stopping;
 mod validation;
 
+use std::io;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use stepper::Stepper;
 
-use crate::data::{Dataset, Form, check_output};
+use crate::data::{DataError, Dataset, Form, OutputLock, check_output};
 use crate::gpu::Gpu;
-use crate::model::{Epoch, Model, ModelKind, Result, TrainOptions};
+use crate::model::{Epoch, Error, Model, ModelKind, Result, TrainOptions};
 
 /// Trains a model to the end, in memory.
 pub fn train(gpu: &Gpu, data: &Dataset, options: TrainOptions) -> Result<Model> {
@@ -43,7 +46,9 @@ pub struct Training<'a> {
     options: TrainOptions,
     validation: Option<&'a Dataset>,
     path: Option<PathBuf>,
+    lock: Option<OutputLock>,
     resumed: Option<Model>,
+    stop: Stop<'a>,
 }
 
 /// What a run tells its callback. The callback's `Break` stops the run.
@@ -74,16 +79,17 @@ pub enum Progress<'a> {
 pub struct Outcome {
     /// The model, as it was last saved.
     pub model: Model,
-    /// Whether the callback stopped the run. [`Training::resume`] goes on from that very step.
+    /// Whether the run was stopped before its end. [`Training::resume`] goes on from that very step.
     pub interrupted: bool,
 }
 
 type Callback<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
 
 impl<'a> Training<'a> {
     /// A run from new weights that saves nothing.
     pub fn new(gpu: &'a Gpu, data: &'a Dataset, options: TrainOptions) -> Self {
-        Self { gpu, data, options, validation: None, path: None, resumed: None }
+        Self { gpu, data, options, validation: None, path: None, lock: None, resumed: None, stop: &|| false }
     }
 
     /// Validates on this data, and holds none of the training data out. If it has no labels, a `cvae`'s prior
@@ -92,9 +98,21 @@ impl<'a> Training<'a> {
         Self { validation: Some(validation), ..self }
     }
 
-    /// Saves the model here as training goes, and at the end. Any file there is replaced.
+    /// Saves the model here as training goes, and at the end. Any file there is replaced, but the run fails
+    /// if another is writing it.
     pub fn save_to(self, path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..self }
+        Self { path: Some(path.into()), lock: None, ..self }
+    }
+
+    /// The same, with a lock that was taken before the file was looked at.
+    pub fn save_locked(self, lock: OutputLock) -> Self {
+        Self { path: Some(lock.path().into()), lock: Some(lock), ..self }
+    }
+
+    /// Ends the run within seconds once `stop` says so, even while it validates. Unlike the callback's `Break`, this
+    /// does not wait for a [threshold](Model::threshold) that is slow to find. PCA does not stop.
+    pub fn stop_when(self, stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { stop, ..self }
     }
 
     /// Goes on from where this model's run stopped, to the very weights that an unbroken run would reach.
@@ -106,6 +124,9 @@ impl<'a> Training<'a> {
     /// Trains until the last epoch, a stall, or the callback's `Break`.
     pub fn run(mut self, mut progress: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Outcome> {
         self.path.iter().try_for_each(|path| check_output(path, &[]))?;
+        if self.lock.is_none() {
+            self.lock = self.path.as_ref().map(OutputLock::acquire).transpose()?;
+        }
         if self.validation.is_some() {
             self.options.validation = Some(0.0);
         }
@@ -131,9 +152,34 @@ impl<'a> Training<'a> {
         }
     }
 
+    /// The last save. If another program keeps the file from being replaced, the work goes to a file beside it.
+    fn save(&self, model: &Model) -> Result<()> {
+        let Some(path) = &self.path else { return Ok(()) };
+        match model.save(path) {
+            Err(error) if is_in_use(&error) => {
+                let beside = free_name_beside(path);
+                model.save(&beside)?;
+                let problem = format!("another program is using it, so the model was saved as {}", beside.display());
+                Err(Error::ModelFile { path: path.clone(), problem })
+            }
+            saved => saved,
+        }
+    }
+
     fn leave_as_it_is(&self, model: Model) -> Result<Outcome> {
         let elsewhere = self.path.iter().find(|path| !Model::load(path).is_ok_and(|saved| saved == model));
         elsewhere.map(|path| model.save(path)).transpose()?;
         Ok(Outcome { model, interrupted: false })
     }
+}
+
+fn is_in_use(error: &Error) -> bool {
+    let Error::Data(error) = error else { return false };
+    matches!(error.kind(), DataError::Write(cause) if cause.kind() == io::ErrorKind::ResourceBusy)
+}
+
+/// The path, with the first number after it that no file has.
+fn free_name_beside(path: &Path) -> PathBuf {
+    let mut numbered = (1_u64..).map(|number| PathBuf::from(format!("{}.{number}", path.display())));
+    numbered.find(|path| !path.exists()).expect("no folder holds that many files")
 }

@@ -25,7 +25,7 @@ pub(super) fn go_on(
     options.check()?;
     let (position, done) = (&model.card.position, model.history().len());
     let mut differences = Vec::new();
-    if let Err(error @ Error::OtherForm { .. }) = model.check_data(data) {
+    if let Err(error @ Error::OtherForm { .. }) = model.check_form(data) {
         differences.push(error.to_string());
     } else if position.examples != data.len() {
         differences.push(format!(
@@ -59,11 +59,17 @@ pub(super) fn go_on(
 
     let updated = model.recipe().updated(options, model.architecture().model)?;
     let used = std::mem::replace(&mut model.card.recipe, updated);
-    if model.architecture().model == ModelKind::Pca || stopping::is_over(&model) {
+    let (recipe, position) = (&model.card.recipe, &model.card.position);
+    let marks_compare = recipe.has_objective_of(&used)
+        && (position.marks_hold_objective || (recipe.beta, recipe.free_bits) == (1.0, 0.0));
+    // A stall of one objective says nothing of another.
+    let over = stopping::is_over(&model) && (marks_compare || recipe.epochs.is_some());
+    if model.architecture().model == ModelKind::Pca || (over && model.threshold().is_some()) {
         model.card.recipe = used;
         return Ok(ControlFlow::Break(model));
     }
-    if model.recipe().epochs.is_some() && model.card.position.best.take().is_some() {
+    model.card.position.last_gain.take_if(|_| !marks_compare);
+    if (recipe.epochs.is_some() || !marks_compare) && model.card.position.best.take().is_some() {
         let latest = latest_weights(&model);
         model.weights.retain(|name, _| !name.starts_with(LATEST));
         model.weights.extend(latest);

@@ -4,6 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
+use super::Stop;
 use super::outliers::highest_ordinary;
 use crate::data::Dataset;
 use crate::infer::Inference;
@@ -55,14 +56,24 @@ impl<'a> Split<'a> {
 
     /// The score that about one ordinary example in a hundred passes. Training examples score too well
     /// and held-out ones may be few, so it is the higher of the two estimates.
-    pub fn threshold(&self, inference: &mut Inference) -> Result<f32> {
+    pub fn threshold(&self, inference: &mut Inference, stop: Stop) -> Result<f32> {
         let (most, mut threshold) = (inference.affordable_scores()?, f32::MIN);
-        for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
-            let spread = examples.iter().step_by(examples.len().div_ceil(most)).map(|&example| example as usize);
-            let scores = inference.score_values(&data.select(&spread.collect::<Vec<_>>()))?;
+        for Subset { data, examples, .. } in self.subsets() {
+            let scored = data.select(&Vec::from_iter(spread(examples, most).into_iter().map(|it| it as usize)));
+            let scores = inference.score_some(&scored, &Vec::from_iter(0..scored.len() as u32), stop)?;
             threshold = threshold.max(highest_ordinary(scores));
         }
         Ok(threshold)
+    }
+
+    /// The most operations that the threshold takes.
+    pub fn threshold_flops(&self, inference: &mut Inference) -> Result<f64> {
+        let most = inference.affordable_scores()?;
+        Ok(self.subsets().map(|it| it.examples.len().min(most)).sum::<usize>() as f64 * inference.flops_a_score()?)
+    }
+
+    fn subsets(&self) -> impl Iterator<Item = &Subset<'a>> {
+        self.validation.iter().chain([&self.training])
     }
 }
 
@@ -74,6 +85,11 @@ impl<'a> Subset<'a> {
         let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
         Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
     }
+}
+
+/// At most so many of the examples, evenly spaced.
+pub(super) fn spread(examples: &[u32], most: usize) -> Vec<u32> {
+    examples.iter().copied().step_by(examples.len().div_ceil(most)).collect()
 }
 
 fn shuffled(mut examples: Vec<u32>, seed: u64, epoch: u64) -> Vec<u32> {

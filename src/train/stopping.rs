@@ -3,7 +3,7 @@
 use crate::data::Form;
 use crate::model::{Mark, Model};
 
-/// A fall in the loss counts as a gain if it passes this many nats a feature.
+/// A fall in the objective counts as a gain if it passes this many nats a feature.
 const GAIN_A_FEATURE: f64 = 3e-4;
 /// Training has stalled after this many steps with no gain. Steps, as a small table's epoch is only a few.
 const PICTURE_PATIENCE_STEPS: u64 = 1000;
@@ -14,13 +14,14 @@ const LEAST_PATIENCE_EPOCHS: usize = 3;
 /// A few pictures overfit long before that many steps, each of which is slow.
 const PICTURE_PATIENCE_EPOCHS: usize = 50;
 
-/// Notes the loss of the epoch that has just ended, and returns whether its weights are the best so far.
-pub(super) fn judge(model: &mut Model, loss: f64) -> bool {
+/// Notes the objective of the epoch that has just ended, and returns whether its weights are the best so far.
+pub(super) fn judge(model: &mut Model, objective: f64) -> bool {
     let (warm_up, features) = (model.recipe().kl_warmup, model.form().features());
     let last = model.history().last().filter(|last| model.recipe().epochs.is_none() && last.epoch as f64 >= warm_up);
     let Some(&last) = last else { return false };
     let position = &mut model.card.position;
-    let now = Mark { loss, epoch: last.epoch, step: position.steps };
+    position.marks_hold_objective = true;
+    let now = Mark { loss: objective, epoch: last.epoch, step: position.steps };
     if position.last_gain.is_none_or(|gain| now.loss < gain.loss - GAIN_A_FEATURE * features as f64) {
         position.last_gain = Some(now);
     }

@@ -89,3 +89,59 @@ fn an_outlier_among_few_examples_does_not_set_the_threshold() {
         assert!(flags[7] == 1.0 && flags.iter().sum::<f64>() <= 3.0, "{training}: {flags:?}");
     }
 }
+
+#[test]
+fn pca_of_fewer_examples_than_features_flags_few_new_ones() {
+    let (scratch, mut normal) = (Scratch::new(), data::normals(0));
+    for (name, count) in [("few.npy", 200), ("new.npy", 500)] {
+        let pixels: Vec<f64> =
+            data::blobs(count, [1, 20, 20], count as u64).iter().map(|x| x + 0.3 * normal()).collect();
+        scratch.write_examples(name, &data::picture_form([1, 20, 20]), &pixels);
+    }
+    scratch.ok("train few.npy -o m --model pca --latent 32");
+    let flagged = figure(&scratch.json("score m new.npy -o scores.csv"), "anomalies");
+    let threshold = f64::from(scratch.model("m").threshold().unwrap());
+    let near = scratch.numbers("scores.csv", "score").iter().filter(|&&score| score > threshold - 30.0).count();
+    assert!(flagged <= 15.0 && near >= 5, "{flagged} flagged, {near} near");
+}
+
+#[test]
+fn pca_of_any_size_blames_the_cell_that_was_changed() {
+    let scratch = Scratch::with_table();
+    let mut rows = data::rows(60, 1);
+    rows.iter_mut().enumerate().for_each(|(row, cells)| cells[row % 6] += 8.0);
+    for (options, latent) in [("", 2), ("--latent 5", 5), ("--latent 6", 6)] {
+        scratch.ok(&format!("train t.csv -o m --force --model pca {options}"));
+        assert_eq!(scratch.model("m").architecture().latent, latent);
+        scores(&scratch, &rows);
+        assert_eq!(scratch.cells("scores.csv", "worst_column"), data::COLUMNS.repeat(10), "{options}");
+    }
+}
+
+#[test]
+fn a_value_that_would_be_clipped_is_named_or_gets_the_highest_score() {
+    let (scratch, mut rows) = (Scratch::with_model(), data::rows(ROWS, 0));
+    for (file, cell) in [("large.csv", 1e17), ("past_f32.csv", 1e300)] {
+        rows[5][3] = cell;
+        scratch.write(file, data::csv(&rows));
+    }
+    for command in [
+        "train large.csv -o new --model pca",
+        "train large.csv -o new --scaling none",
+        "train past_f32.csv -o new",
+        "encode m large.csv -o new.csv",
+        "reconstruct m large.csv -o new.csv",
+        "eval m large.csv",
+        "sample m --like large.csv -o new.csv",
+    ] {
+        scratch.fails(command, 1, &["column `d` of row 6", "too large"]);
+    }
+    scratch.write("codes.csv", "0,0\n1e17,0\n");
+    scratch.fails("decode m codes.csv -o new.csv", 1, &["above 1e15"]);
+    assert!(!scratch.path("new").exists() && !scratch.path("new.csv").exists());
+    assert_eq!(scores(&scratch, &rows)[5] as f32, f32::MAX);
+    scratch.ok("train large.csv -o new --model pca --scaling standard");
+
+    scratch.write("tiny.csv", "a,b\n1e-25,2e-25\n3e-25,1e-25\n2e-25,5e-25\n");
+    scratch.fails("train tiny.csv -o tiny --model pca", 2, &["--scaling must be standard"]);
+}

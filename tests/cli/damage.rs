@@ -1,4 +1,4 @@
-//! Model files that are cut short, foreign, mismatched or damaged.
+//! Model files that are old, cut short, foreign, mismatched or damaged, or that hold hostile names.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
 use crate::data;
-use crate::support::{Scratch, gpu, small};
+use crate::support::{SMALL, Scratch, assert_has, gpu, small};
 
 /// The same file with other metadata, and only the tensors that are `kept`.
 fn rewritten(file: &[u8], metadata: Option<&Value>, kept: impl Fn(&str) -> bool) -> Vec<u8> {
@@ -60,10 +60,10 @@ fn data_of_another_form_is_refused() {
 }
 
 #[test]
-fn random_damage_never_panics() {
+fn random_damage_is_refused_or_changes_nothing() {
     let scratch = Scratch::with_model();
     let (file, mut random) = (scratch.bytes("m"), ChaCha8Rng::seed_from_u64(0));
-    let mut refused = 0;
+    let model = scratch.model("m");
     for case in 0..1500 {
         let (mut bytes, at) = (file.clone(), random.random_range(0..file.len()));
         match case % 3 {
@@ -72,9 +72,76 @@ fn random_damage_never_panics() {
             _ => bytes[at..file.len().min(at + 8)].fill(0xff),
         }
         scratch.write("bad", bytes);
-        refused += usize::from(Model::load(scratch.path("bad")).is_err());
+        assert!(Model::load(scratch.path("bad")).ok().is_none_or(|loaded| loaded == model), "damage at byte {at}");
     }
-    assert!(refused > 1000, "only {refused} were refused");
+}
+
+#[test]
+fn zeroed_weights_and_a_changed_digit_are_refused() {
+    let scratch = Scratch::with_model();
+    let file = scratch.bytes("m");
+    let weights = SafeTensors::deserialize(&file).unwrap().tensor("encoder.dense.0.weight").unwrap().data();
+    let find = |part: &[u8]| file.windows(part.len()).position(|window| window == part).unwrap();
+    let (mut zeroed, mut mistyped) = (file.clone(), file.clone());
+    zeroed[find(weights)..][..8].fill(0);
+    mistyped[find(br#"threshold\":"#) + 15] ^= 1;
+    for (bytes, problem) in [(zeroed, "`encoder.dense.0.weight`"), (mistyped, "metadata")] {
+        scratch.write("bad", bytes);
+        scratch.fails("score bad t.csv -o x.csv", 1, &["bad: ", problem, "checksum"]);
+    }
+}
+
+#[test]
+fn a_file_of_the_first_release_opens_whole_and_resumes() {
+    let scratch = Scratch::with_model();
+    let (model, mut metadata) = (scratch.model("m"), scratch.model("m").metadata());
+    let keep = |object: &mut Value, keys: &str| {
+        object.as_object_mut().unwrap().retain(|key, _| keys.split(' ').any(|kept| kept == key));
+    };
+    keep(
+        &mut metadata,
+        "format shape form conventions architecture recipe classes class_counts threshold history position",
+    );
+    keep(&mut metadata["position"], "examples fingerprints origin steps examples_done sums best last_gain");
+    metadata["format"] = json!(1);
+    scratch.write("first", rewritten(&scratch.bytes("m"), Some(&metadata), |_| true));
+    assert!(scratch.model("first") == model);
+    for name in ["m", "first"] {
+        scratch.ok(&format!("train t.csv -o {name} --resume --epochs 62"));
+    }
+    assert!(scratch.bytes("first") == scratch.bytes("m"));
+}
+
+#[test]
+fn a_model_with_no_threshold_says_so_and_gets_it_on_resuming() {
+    let scratch = Scratch::with_model();
+    let mut metadata = scratch.model("m").metadata();
+    metadata["threshold"] = Value::Null;
+    scratch.write("stopped", rewritten(&scratch.bytes("m"), Some(&metadata), |_| true));
+    assert_has(&scratch.ok("score stopped t.csv -o x.csv").stderr, &["no anomaly threshold", "--resume"]);
+    scratch.ok("train t.csv -o stopped --resume");
+    assert!(scratch.bytes("stopped") == scratch.bytes("m"));
+}
+
+#[test]
+fn names_reach_the_terminal_as_text() {
+    const NAME: &str = "x\u{1b}]0;y\u{7}\u{9b}2J\u{202e}z";
+    let scratch = Scratch::with_table();
+    let table = scratch.text("t.csv").replacen("a,", &format!("{NAME},"), 1).replace("middle", &format!("{NAME}2"));
+    scratch.write("named.csv", table);
+    let printed = [
+        scratch.ok(&format!("train named.csv -o m --model cvae --labels kind {SMALL} --epochs 1")),
+        scratch.ok("info m"),
+        scratch.ok("info m --json"),
+        scratch.fails("score m t.csv -o x.csv", 1, &["x\\"]),
+        scratch.fails("sample m --class none -o x.csv", 1, &["x\\u001b]0;y\\u0007\\u009b2J\\u202ez2"]),
+        scratch.fails(&format!("info {NAME}"), 1, &["x\\u001b"]),
+        scratch.fails(&format!("info m {NAME}"), 2, &["x\\u001b"]),
+    ];
+    for text in printed.iter().flat_map(|printed| [&printed.stdout, &printed.stderr]) {
+        assert!(text.chars().all(|it| it == '\n' || (!it.is_control() && it != '\u{202e}')), "{text:?}");
+    }
+    assert_eq!(scratch.json("info m")["form"].to_string().matches(json!(NAME).to_string().as_str()).count(), 1);
 }
 
 /// A pointer to each number and list in some JSON, but to only the first element of a list.

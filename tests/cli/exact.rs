@@ -102,13 +102,13 @@ fn check_pca(count: usize, features: usize, offset: f64) {
     let rows: Matrix = (0..count).map(&mut row).collect();
     let lines = rows.iter().map(|row| row.iter().map(f64::to_string).collect::<Vec<_>>().join(",") + "\n");
     scratch.write("t.csv", lines.collect::<String>());
-    let trained = scratch.json("train t.csv -o m --model pca --latent 3");
+    let trained = scratch.json("train t.csv -o m --model pca");
 
     let (model, rows) = (scratch.model("m"), centred(&rows));
     assert_eq!(model.form(), &Form::numbered("x", features));
     let (variances, mut axes) = principal_axes(&rows, 3);
     let total = rows.iter().map(|row| dot(row, row)).sum::<f64>() / (count - 1) as f64;
-    let noise = (total - variances.iter().sum::<f64>()) / (features.min(count) - 3) as f64;
+    let noise = (total - variances.iter().sum::<f64>()) / (features - 3) as f64;
     assert_near(tensor(&model, "pca.noise_variance")[0][0] / noise, 1.0, 1e-3);
     for (index, component) in tensor(&model, "pca.components").iter().enumerate() {
         let sign = dot(component, &axes[index]).signum();

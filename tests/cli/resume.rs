@@ -1,11 +1,13 @@
 //! A run that is stopped and resumed ends as an unbroken one, or is refused.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use elbo::{Dataset, Model, ModelKind, Progress, TrainOptions, Training};
+use elbo::gpu::DeviceKind;
+use elbo::{Dataset, Model, ModelKind, Outcome, Progress, TrainOptions, Training};
 
 use crate::data;
-use crate::support::{SMALL, Scratch, assert_has, gpu, small};
+use crate::support::{SMALL, Scratch, assert_has, figure, gpu, small};
 
 /// Enough rows for an epoch to take more than one submission.
 const ROWS: usize = 5000;
@@ -116,4 +118,76 @@ fn a_finished_model_is_left_alone() {
         assert_has(&told, &["is finished", &format!("--epochs N above {done}")]);
         assert!(!told.contains("saved") && scratch.bytes("m") == before);
     }
+}
+
+/// With one distinct row and no noise, every step has nearly the same gradient, so Adam moves the output's bias by
+/// the rate a step.
+#[test]
+fn the_rate_follows_the_examples_seen_when_the_batch_changes() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", format!("a\n{}", "1000\n".repeat(256)));
+    let train = "train t.csv -o m --model ae --hidden none --scaling none --variance 1 --validation 0 --final-lr 0";
+    let bias = || f64::from(scratch.model("m").weights()["decoder.dense.0.bias"].values[0]);
+    for (first, second) in [(16, 64), (64, 16)] {
+        scratch.ok(&format!("{train} --force --lr 1e-5 --epochs 3 --batch-size {first}"));
+        let before = bias();
+        scratch.ok(&format!("{train} --resume --epochs 10 --batch-size {second}"));
+        let steps = 256 / second;
+        let rate =
+            |step: i32| 0.5e-5 * (1.0 + (std::f64::consts::PI * f64::from(step) / f64::from(10 * steps - 1)).cos());
+        let share = (bias() - before).abs() / (3 * steps..10 * steps).map(rate).sum::<f64>();
+        assert!((share - 1.0).abs() < 0.02, "{share}");
+    }
+}
+
+#[test]
+fn the_warm_up_follows_the_examples_seen_when_the_batch_changes() {
+    let scratch = Scratch::with_table();
+    let train = "train t.csv -o m --hidden 16 --latent 2 --lr 0.01 --beta 1000 --kl-warmup 20000";
+    scratch.ok(&format!("{train} --batch-size 1 --epochs 10"));
+    // Counted in steps, the weight of the KL would now be 144 and not 0.5.
+    assert!(figure(&scratch.json(&format!("{train} --resume --batch-size 288 --epochs 40")), "kl") > 0.5);
+}
+
+#[test]
+fn another_objective_is_judged_afresh() {
+    let scratch = Scratch::with_table();
+    scratch.ok(&format!("train t.csv -o m {SMALL} --lr 0.02 --beta 0.1"));
+    let done = scratch.model("m").history().len();
+    scratch.ok("train t.csv -o m --resume --beta 1");
+    assert!(scratch.model("m").best_epoch().unwrap() > done);
+}
+
+/// The model of a run that is told to stop once it has queued steps.
+fn stopped_at_once(data: &Dataset, options: TrainOptions) -> Model {
+    let stop = AtomicBool::new(false);
+    let outcome = Training::new(gpu(), data, options).stop_when(&|| stop.load(SeqCst)).run(|progress| {
+        stop.store(matches!(progress, Progress::Steps { .. }), SeqCst);
+        ControlFlow::Continue(())
+    });
+    let Outcome { model, interrupted } = outcome.unwrap();
+    assert!(interrupted);
+    model
+}
+
+#[test]
+fn a_stop_does_not_wait_for_validation() {
+    let data = data::dataset(data::ROWS);
+    let stopped = stopped_at_once(&data, small(Some(2)));
+    assert!(stopped.history().is_empty() && stopped.metadata()["position"]["examples_done"] == 288);
+    let resumed =
+        Training::new(gpu(), &data, TrainOptions::default()).resume(stopped).run(|_| ControlFlow::Continue(()));
+    assert_same_run(&resumed.unwrap().model, &elbo::train(gpu(), &data, small(Some(2))).unwrap());
+}
+
+#[test]
+fn a_stop_does_not_wait_for_a_slow_threshold() {
+    if gpu().info().kind != DeviceKind::Software {
+        return eprintln!("skipped: a GPU finds this threshold at once");
+    }
+    let scratch = Scratch::new();
+    scratch.write_blobs("x.npy", 400, [1, 32, 32]);
+    let (conv, hidden) = (Some(vec![128, 128]), Some(vec![]));
+    let options = TrainOptions { conv, hidden, validation: Some(0.5), batch_size: Some(4), ..small(None) };
+    assert_eq!(stopped_at_once(&scratch.dataset("x.npy"), options).threshold(), None);
 }

@@ -1,8 +1,6 @@
 //! What training reports, what its options do, and how it fails.
 
-use std::ops::ControlFlow;
-
-use elbo::{Error, Progress, Training};
+use elbo::Error;
 
 use crate::data::{self, SIDE};
 use crate::maths::{distance, mean};
@@ -132,17 +130,41 @@ fn a_loss_that_is_not_finite_stops_with_advice_and_keeps_the_good_weights() {
 }
 
 #[test]
-fn a_rate_of_ten_ends_finite_or_with_advice() {
-    let options = elbo::TrainOptions { lr: Some(10.0), ..small(Some(20)) };
-    let outcome = Training::new(gpu(), &data::dataset(data::ROWS), options).run(|progress| {
-        if let Progress::Epoch { figures, .. } = progress {
-            assert!(figures.loss.is_finite() && figures.validation_loss.unwrap().is_finite());
-        }
-        ControlFlow::Continue(())
-    });
-    match outcome {
-        Ok(outcome) => assert!(outcome.model.parameters().flat_map(|it| &it.1.values).all(|it| it.is_finite())),
-        Err(error) => assert!(matches!(error, Error::Diverged { .. }), "{error}"),
+fn a_run_that_ends_worse_than_untrained_fails_and_keeps_the_good_weights() {
+    let scratch = Scratch::with_model();
+    let good = scratch.bytes("m");
+    // Its loss stays finite. The last way takes one step, so no reported loss shows the harm.
+    let fresh = "--force --hidden 16 --latent 2";
+    for way in [
+        "--resume --epochs 61".into(),
+        format!("{fresh} --epochs 2"),
+        format!("{fresh} --epochs 1 --batch-size 320 --validation 0"),
+    ] {
+        scratch.fails(&format!("train t.csv -o m {way} --lr 10"), 1, &["diverged", "--lr"]);
+        assert!(scratch.bytes("m") == good);
+    }
+    let options = elbo::TrainOptions { lr: Some(10.0), ..small(Some(2)) };
+    assert!(matches!(elbo::train(gpu(), &data::dataset(data::ROWS), options), Err(Error::Diverged { .. })));
+}
+
+#[test]
+fn stopping_judges_the_objective_that_is_trained() {
+    let scratch = Scratch::with_table();
+    scratch.write(
+        "bare.csv",
+        scratch.text("t.csv").lines().map(|line| format!("{}\n", line.rsplit_once(',').unwrap().0)).collect::<String>(),
+    );
+    for objective in [
+        "--beta 0.001",
+        "--beta 0.001 --validation 0",
+        "--free-bits 20",
+        "--free-bits 20 --validation 0",
+        "--free-bits 20 --model cvae --labels kind --validation bare.csv",
+    ] {
+        scratch.ok(&format!("train t.csv -o m --force {SMALL} --lr 0.01 {objective}"));
+        // Two latents leave 4 of the 6 columns' noise of 0.09. The best -ELBO comes long before that, with less KL.
+        let figures = scratch.json("eval m t.csv");
+        assert!(figure(&figures, "mse") < 0.07 && figure(&figures, "kl") > 7.0, "{objective}: {figures}");
     }
 }
 

@@ -60,6 +60,12 @@ impl Display {
         Ok(())
     }
 
+    /// Tells the user something from any thread, above the bar.
+    pub fn teller(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let bar = self.bar.downgrade();
+        move |text| bar.upgrade().unwrap_or_else(ProgressBar::hidden).suspend(|| console::tell(text))
+    }
+
     /// Makes sure that the last epoch has its line.
     pub fn finish(mut self) -> Result {
         self.print_line()

@@ -6,10 +6,11 @@ mod options;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use elbo::data::{DataError, ImageShape, ReadOptions};
+use elbo::data::{DataError, ImageShape, OutputLock, ReadOptions};
 use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
 
 use crate::arguments::{Columns, Global, read};
+use crate::console::counted;
 use crate::failure::{Failure, Result};
 use crate::{console, info, interrupt, output};
 use display::Display;
@@ -19,7 +20,7 @@ use options::Options;
 #[command(
     allow_negative_numbers = true,
     after_help = "\
-Ctrl-C saves the model and exits; the same command with --resume then ends as an unbroken run would.
+Ctrl-C, or a closed terminal, saves the model and exits; the same command with --resume then ends as an unbroken run would.
 
 Examples:
   elbo train photos/ -o photos.safetensors
@@ -54,7 +55,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let options = arguments.options.for_library(global.seed);
     options.check()?;
-    let resumed = arguments.claim_output()?;
+    let (lock, resumed) = arguments.claim_output()?;
     if resumed.is_none() {
         options.check_for_new_model()?;
     }
@@ -75,7 +76,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         Ok((data, validation))
     })?;
 
-    let mut training = Training::new(&gpu, &data, options).save_to(&arguments.output);
+    let is_interrupted = || interrupt::check().is_err();
+    let mut training = Training::new(&gpu, &data, options).save_locked(lock).stop_when(&is_interrupted);
     if let Some(validation) = &validation {
         training = training.validate_on(validation);
     }
@@ -86,17 +88,19 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let mut started = false;
     let Outcome { model, interrupted } = training.run(|progress| {
         started = true;
-        // Before this, and in the middle of PCA, there is nothing to save.
-        if matches!(progress, Progress::Started(_)) && !pca {
-            interrupt::defer();
+        // While shaders compile, and in the middle of PCA, there is nothing to save.
+        if !matches!(progress, Progress::Started(_)) && !pca {
+            interrupt::defer_until_saved(display.teller());
         }
         let shown = display.show(progress);
         if going.is_ok() {
-            going = shown.and_then(|()| Ok(interrupt::check()?));
+            going = shown;
         }
         if going.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     let ended = going.and(display.finish());
+    // A terminal that was closed also fails the printing.
+    let ended = interrupt::check().map_err(Failure::from).and(ended);
 
     let path = arguments.output.display();
     if !started {
@@ -104,7 +108,11 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let more = if pca { "" } else { &more };
         console::tell(format!("{path} is finished, and stays as it is; {more}start again with --force"));
     } else if interrupted {
-        console::tell(format!("saved {path} in epoch {}; go on with --resume", model.history().len() + 1));
+        let lacking = if model.threshold().is_none() { ", with no anomaly threshold yet" } else { "" };
+        console::tell(format!(
+            "saved {path} after {}{lacking}; go on with --resume",
+            counted(model.history().len(), "whole epoch")
+        ));
     } else if pca {
         console::tell(format!("saved {path}"));
         model.imbalance().into_iter().for_each(|advice| console::tell(format!("warning: {advice}")));
@@ -116,21 +124,22 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 }
 
 impl Arguments {
-    /// Checks that MODEL may be written, and loads it if training is to go on with it.
-    fn claim_output(&self) -> Result<Option<Model>> {
+    /// Checks that MODEL may be written, keeps other runs from it, and loads it if training is to go on with it.
+    fn claim_output(&self) -> Result<(OutputLock, Option<Model>)> {
         let (validation, its_labels) = (self.options.validation_data(), self.validation_labels.as_deref());
         if validation.is_none() && its_labels.is_some() {
             let problem = "is only for --validation DATA".into();
             return Err(elbo::Error::Option { option: "validation-labels", problem }.into());
         }
         output::check(&self.output, [Some(&*self.data), self.columns.file(), validation, its_labels.map(Path::new)])?;
+        let lock = OutputLock::acquire(&self.output)?;
         match (self.output.exists(), self.resume) {
-            (true, true) => return Ok(Some(Model::load(&self.output)?)),
+            (true, true) => return Ok((lock, Some(Model::load(&self.output)?))),
             (true, false) if !self.force => return Err(Failure::ModelExists(self.output.clone())),
             (false, true) => console::tell(format!("note: there is no {} yet; starting afresh", self.output.display())),
             _ => {}
         }
-        Ok(None)
+        Ok((lock, None))
     }
 
     /// Reads the validation data to match the training data. It may lack the column of labels.

@@ -46,7 +46,7 @@ pub struct Options {
     #[arg(long, value_name = "K", help_heading = "Objective")]
     importance_samples: Option<usize>,
 
-    /// Exactly N epochs in all [default: until the validation loss stalls, keeping the best weights]
+    /// Exactly N epochs in all [default: until the objective stalls on validation, keeping the best weights]
     #[arg(long, value_name = "N", help_heading = "Training")]
     epochs: Option<usize>,
     /// Examples a step [default: from the data]
