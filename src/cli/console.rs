@@ -40,6 +40,18 @@ pub fn tell(text: impl Display) {
     _ = io::stderr().write_all(lines.as_bytes());
 }
 
+/// Where there is no desktop session, as in a container, Mesa's layer for ordering devices prints errors that are
+/// none. This turns it off there, unless the user has asked it for an order.
+///
+/// # Safety
+/// No other thread may be running, since this sets an environment variable.
+pub unsafe fn silence_device_selection() {
+    if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].iter().all(|name| std::env::var_os(name).is_none()) {
+        // SAFETY: the caller's promise.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+}
+
 /// Parses the command line, or exits. An error quotes arguments, which a wildcard may have taken from files' names.
 pub fn parse_arguments<P: clap::Parser>() -> P {
     P::try_parse().unwrap_or_else(|error| {

@@ -92,6 +92,8 @@ enum Bench {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no thread has been started.
+    unsafe { console::silence_device_selection() };
     let Cli { command, global } = console::parse_arguments();
     failure::exit_code(|| run(command, &global))
 }
