@@ -96,6 +96,10 @@ fn load_installed_vulkan_loader() {
     }
 }
 
+fn is_apple_silicon(name: &str) -> bool {
+    name.starts_with("Apple") && !name.contains("virtual")
+}
+
 fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
     let info = adapter.get_info();
     let matrices = adapter.cooperative_matrix_properties();
@@ -105,9 +109,9 @@ fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
             .iter()
             .any(|it| [it.m_size, it.n_size, it.k_size] == [side; 3] && (it.ab_type, it.cr_type) == (F16, F32))
     };
-    // wgpu claims matrices for the Intel and AMD GPUs of older Macs too, but Metal has them only on Apple's own.
+    // wgpu claims matrices for the Intel, AMD and virtual GPUs of Macs too, but Metal has them only on Apple's own.
     let metal = info.backend == wgpu::Backend::Metal;
-    let usable = adapter.features().contains(MATRIX_FEATURES) && (!metal || info.name.starts_with("Apple"));
+    let usable = adapter.features().contains(MATRIX_FEATURES) && (!metal || is_apple_silicon(&info.name));
     let side = [16, 8].into_iter().find(multiplies).filter(|_| usable);
     // wgpu gives every Metal device the bound of AMD's; Apple's own GPUs always have 32.
     let subgroup = if metal { 32 } else { info.subgroup_max_size as usize };
