@@ -7,6 +7,7 @@ mod data;
 mod exact;
 mod limits;
 mod maths;
+mod old_files;
 mod pictures;
 #[cfg(unix)]
 mod process;
