@@ -87,16 +87,6 @@ pub fn epochs(model: &Model) -> String {
     counted(model.history().len(), "epoch") + &best.unwrap_or_default()
 }
 
-/// Says so if the model can flag nothing.
-pub fn warn_if_no_threshold(model: &Model) {
-    if model.threshold().is_none() {
-        console::tell(
-            "warning: this model's training is unfinished and it has no anomaly threshold yet, so nothing is \
-             flagged; finish it with `elbo train --resume`",
-        );
-    }
-}
-
 fn first_names(names: &[String]) -> String {
     let (shown, others) = names.split_at(names.len().min(NAMES_SHOWN));
     shown.join(", ") + &if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) }

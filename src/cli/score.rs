@@ -10,7 +10,7 @@ use crate::{console, interrupt, output, transform};
 #[derive(clap::Args)]
 #[command(mut_arg("output", |it| it.help("Where to write: .csv, or .npy for the scores alone")), after_help = "\
 A CSV file gets the columns that are not features, then `score` (higher is stranger), `anomaly` (1 above a threshold \
-that about one training example in a hundred passes) and, for a table, `worst_column`.
+that about one ordinary example in a hundred passes) and, for a table, `worst_column`.
 
 Example:
   elbo score model.safetensors today.csv -o scores.csv")]
@@ -24,7 +24,6 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let transform::Arguments { data, output, columns, .. } = &arguments.inner;
     output::ending(output, ".csv or .npy")?;
     let model = arguments.inner.check_output_and_load()?;
-    crate::info::warn_if_no_threshold(&model);
     let (gpu, data) = global.gpu_while(|| columns.read(data, model.expected()))?;
     let scores = model.on(&gpu).score(&data)?;
     let worst = match model.form() {

@@ -12,6 +12,9 @@ const SMALL_NETWORK: usize = 200_000;
 /// The work that a threshold may take, and the examples that it then rests on.
 const THRESHOLD_FLOPS: f64 = 3e9;
 const THRESHOLD_EXAMPLES: [usize; 2] = [200, 5000];
+/// The work that a stop may wait for, in submissions, and the fewest examples that a threshold then rests on.
+const QUICK_SUBMISSIONS: f64 = 1.5;
+const QUICK_EXAMPLES: usize = 20;
 
 /// How strange each example is.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +22,7 @@ pub struct Scores {
     /// -log p(x), or an `ae`'s loss: higher is stranger. Always finite: an example too wild to compute with has
     /// `f32::MAX`.
     pub values: Vec<f32>,
-    /// Whether each is above the model's threshold. Without a [threshold](Model::threshold), none is.
+    /// Whether each is above the model's threshold.
     pub anomalies: Vec<bool>,
     /// For a table, the index of each example's column that fits worst.
     pub worst_columns: Option<Vec<u32>>,
@@ -58,12 +61,15 @@ impl Inference<'_> {
 
     /// How many examples a threshold should be estimated from.
     pub(crate) fn affordable_scores(&mut self) -> Result<usize> {
-        let affordable = THRESHOLD_FLOPS / self.flops_a_score()?;
+        let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.0;
         Ok((affordable as usize).clamp(THRESHOLD_EXAMPLES[0], THRESHOLD_EXAMPLES[1]))
     }
 
-    pub(crate) fn flops_a_score(&mut self) -> Result<f64> {
-        Ok(self.cost(self.model.scoring_pass())?.0)
+    /// How many of those can be scored in a moment.
+    pub(crate) fn quick_scores(&mut self) -> Result<usize> {
+        let flops = QUICK_SUBMISSIONS * self.gpu.profile().flops_a_submission();
+        let quick = flops / self.cost(self.model.scoring_pass())?.0;
+        Ok((quick as usize).clamp(QUICK_EXAMPLES, self.affordable_scores()?))
     }
 
     /// Fails as cancelled once it is told to `stop`.

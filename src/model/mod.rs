@@ -89,6 +89,9 @@ pub(crate) struct Position {
     /// Whether those two hold the objective. Release 0.1.0 put the -ELBO there, whatever beta and the free bits.
     #[serde(default)]
     pub marks_hold_objective: bool,
+    /// Whether the threshold is a quick estimate, which the end of the run replaces.
+    #[serde(default)]
+    pub threshold_is_rough: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,7 +172,7 @@ impl Model {
     }
 
     /// The score above which an example is an anomaly: about one ordinary example in a hundred passes it.
-    /// An unfinished run has none if scoring would have held up its saving.
+    /// Where scoring is slow, an unfinished run's rests on fewer examples, and a few in a hundred pass it.
     pub fn threshold(&self) -> Option<f32> {
         self.card.threshold
     }

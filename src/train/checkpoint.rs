@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::resume::LATEST;
 use super::split::{Split, spread};
 use super::validation::Validator;
-use super::{Stepper, Stop, Training, is_in_use};
+use super::{Stepper, Stop, Training, is_in_use, stopping};
 use crate::graph::{Array, Weights};
 use crate::infer::Programs;
 use crate::model::{Error, Model, Result};
@@ -14,10 +14,6 @@ use crate::model::{Error, Model, Result};
 const LEAST_SAVE_GAP: Duration = Duration::from_secs(1);
 /// and this many times as far as one takes.
 const SAVE_GAP_RATIO: u32 = 30;
-/// Only a finished run waits longer than this for its threshold,
-const HASTE: Duration = Duration::from_secs(2);
-/// so no other starts on one that is more work than this many submissions.
-const HASTY_SUBMISSIONS: f64 = 10.0;
 /// Divergence is judged on this many training examples, or on fewer that have this many values.
 const JUDGED_EXAMPLES: usize = 256;
 const JUDGED_VALUES: usize = 1 << 20;
@@ -31,7 +27,9 @@ pub(super) struct Checkpoints<'a> {
     highest_objective: f64,
     /// Kept from one threshold to the next.
     scoring: Programs,
-    threshold_is_slow: bool,
+    /// The examples behind the finished model's threshold, and behind all others.
+    full: usize,
+    quick: usize,
     /// The first epoch is always saved; before its end, only a long one is.
     next_save: Instant,
 }
@@ -49,10 +47,9 @@ impl<'a> Checkpoints<'a> {
         let judged = spread(&split.training.examples, (JUDGED_VALUES / features).clamp(1, JUDGED_EXAMPLES));
         let mut inference = model.on(training.gpu);
         inference.score_some(split.training.data, &judged[..1], &|| false)?;
-        let most_work = HASTY_SUBMISSIONS * training.gpu.profile().flops_a_submission();
-        let threshold_is_slow = split.threshold_flops(&mut inference)? > most_work;
+        let (full, quick) = (inference.affordable_scores()?, inference.quick_scores()?);
         let (scoring, next_save) = (inference.into_programs(), Instant::now() + 10 * LEAST_SAVE_GAP);
-        let mut new = Self { training, split, judged, highest_objective: 0.0, scoring, threshold_is_slow, next_save };
+        let mut new = Self { training, split, judged, highest_objective: 0.0, scoring, full, quick, next_save };
 
         let first = (stepper.steps > 0).then(|| model.first_weights(&stepper.program.plan().graph));
         let untrained = new.objective(model, first.as_ref(), model.recipe().beta, stepper, validator)?;
@@ -68,40 +65,37 @@ impl<'a> Checkpoints<'a> {
         stepper: &mut Stepper<'a>,
         validator: &mut Validator<'a>,
     ) -> Result<()> {
-        let (start, stop) = (Instant::now(), self.training.stop);
+        let start = Instant::now();
         let Some(path) = self.training.path.as_ref().filter(|_| forced || start >= self.next_save) else {
             return Ok(());
         };
         if self.update(model, stepper, validator)? {
-            if !self.threshold_is_slow {
-                self.set_threshold(model, &|| stop() || start.elapsed() > HASTE)?;
-            }
+            self.set_threshold(model, self.quick, &|| false)?;
             model.save(path).or_else(|error| if is_in_use(&error) { Ok(()) } else { Err(error) })?;
         }
         self.next_save = Instant::now() + LEAST_SAVE_GAP.max(SAVE_GAP_RATIO * start.elapsed());
         Ok(())
     }
 
-    /// Saves a run that has ended or was stopped.
+    /// Saves a run that has ended or was stopped. A stop does not wait for a slow threshold.
     pub fn save_last(
         &mut self,
         model: &mut Model,
         stepper: &mut Stepper<'a>,
         validator: &mut Validator<'a>,
     ) -> Result<()> {
-        let (start, stop) = (Instant::now(), self.training.stop);
         if !self.update(model, stepper, validator)? {
             return Err(diverged(model));
         }
-        if !self.threshold_is_slow {
-            self.set_threshold(model, &|| stop() && start.elapsed() > HASTE)?;
-        } else if !stop() {
-            self.set_threshold(model, stop)?;
+        let is_due = stopping::is_over(model) && self.quick < self.full;
+        match is_due.then(|| self.set_threshold(model, self.full, self.training.stop)) {
+            None | Some(Err(Error::Cancelled)) => self.set_threshold(model, self.quick, &|| false)?,
+            Some(set) => set?,
         }
         self.training.save(model)
     }
 
-    /// Gives the model the weights of the last look, and no threshold. False if they are worse than untrained ones.
+    /// Gives the model the weights of the last look. False if they are worse than untrained ones.
     fn update(&mut self, model: &mut Model, stepper: &mut Stepper<'a>, validator: &mut Validator<'a>) -> Result<bool> {
         let program = &stepper.program;
         let (latest, moments, best) =
@@ -113,7 +107,6 @@ impl<'a> Checkpoints<'a> {
         let prefix = if model.best_epoch().is_some() { LATEST } else { "" };
         let latest = latest.into_iter().map(|(name, array)| (format!("{prefix}{name}"), array));
         model.weights.extend(best.into_iter().chain(latest).chain(moments));
-        model.card.threshold = None;
 
         let kept = model.best_epoch().map(|_| &model.weights);
         Ok(self.objective(model, kept, stepper.beta(), stepper, validator)? <= self.highest_objective)
@@ -135,18 +128,13 @@ impl<'a> Checkpoints<'a> {
         Ok(measured.map_or(f64::INFINITY, |measured| measured.objective))
     }
 
-    /// Leaves the model without one if it is told to `give_up`.
-    fn set_threshold(&mut self, model: &mut Model, give_up: Stop) -> Result<()> {
+    fn set_threshold(&mut self, model: &mut Model, examples: usize, stop: Stop) -> Result<()> {
         let mut inference = model.on_with(self.training.gpu, std::mem::take(&mut self.scoring));
-        let threshold = self.split.threshold(&mut inference, give_up);
+        let threshold = self.split.threshold(&mut inference, examples, stop);
         self.scoring = inference.into_programs();
-        match threshold {
-            Err(Error::Cancelled) => {}
-            // Finite weights may still be too large to compute with.
-            Ok(f32::MAX) => return Err(diverged(model)),
-            threshold => model.card.threshold = Some(threshold?),
-        }
-        Ok(())
+        (model.card.threshold, model.card.position.threshold_is_rough) = (Some(threshold?), examples < self.full);
+        // Finite weights may still be too large to compute with.
+        if model.threshold() == Some(f32::MAX) { Err(diverged(model)) } else { Ok(()) }
     }
 }
 

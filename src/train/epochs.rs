@@ -66,7 +66,7 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
     }
     let Run { mut model, mut stepper, mut validator, mut checkpoints, .. } = run;
     checkpoints.save_last(&mut model, &mut stepper, &mut validator)?;
-    Ok(Outcome { interrupted: !stopping::is_over(&model) || model.threshold().is_none(), model })
+    Ok(Outcome { interrupted: !stopping::is_over(&model) || model.card.position.threshold_is_rough, model })
 }
 
 impl Run<'_> {

@@ -109,8 +109,8 @@ impl<'a> Training<'a> {
         Self { path: Some(lock.path().into()), lock: Some(lock), ..self }
     }
 
-    /// Ends the run within seconds once `stop` says so, even while it validates. Unlike the callback's `Break`, this
-    /// does not wait for a [threshold](Model::threshold) that is slow to find. PCA does not stop.
+    /// Ends the run within seconds once `stop` says so, even while it validates or finds the finished model's
+    /// [threshold](Model::threshold), which the callback's `Break` waits for. PCA does not stop.
     pub fn stop_when(self, stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
         Self { stop, ..self }
     }

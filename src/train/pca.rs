@@ -57,7 +57,8 @@ pub(super) fn fit(training: &Training, untrained: Model, split: &Split, progress
 
     let held_out = cross_validated_scores(training, split, [&untrained, &model], &mut passes, &mut programs)?;
     let mut inference = model.on_with(training.gpu, programs);
-    let threshold = held_out.map_or(f32::MIN, highest_ordinary).max(split.threshold(&mut inference, &|| false)?);
+    let most = inference.affordable_scores()?;
+    let threshold = held_out.map_or(f32::MIN, highest_ordinary).max(split.threshold(&mut inference, most, &|| false)?);
     let validation = split.validation.as_ref().map(|it| inference.mean_score(it.data, &it.examples)).transpose()?;
     let density = model.principal_components();
     let (loss, kl) = (density.nll(&mean) + log_scale, density.kl(mean.squared_codes.into_iter()).sum());

@@ -64,7 +64,7 @@ pub(super) fn go_on(
         && (position.marks_hold_objective || (recipe.beta, recipe.free_bits) == (1.0, 0.0));
     // A stall of one objective says nothing of another.
     let over = stopping::is_over(&model) && (marks_compare || recipe.epochs.is_some());
-    if model.architecture().model == ModelKind::Pca || (over && model.threshold().is_some()) {
+    if model.architecture().model == ModelKind::Pca || (over && !position.threshold_is_rough) {
         model.card.recipe = used;
         return Ok(ControlFlow::Break(model));
     }

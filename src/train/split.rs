@@ -55,25 +55,15 @@ impl<'a> Split<'a> {
     }
 
     /// The score that about one ordinary example in a hundred passes. Training examples score too well
-    /// and held-out ones may be few, so it is the higher of the two estimates.
-    pub fn threshold(&self, inference: &mut Inference, stop: Stop) -> Result<f32> {
-        let (most, mut threshold) = (inference.affordable_scores()?, f32::MIN);
-        for Subset { data, examples, .. } in self.subsets() {
+    /// and held-out ones may be few, so it is the higher of the two estimates, each from at `most` so many.
+    pub fn threshold(&self, inference: &mut Inference, most: usize, stop: Stop) -> Result<f32> {
+        let mut threshold = f32::MIN;
+        for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
             let scored = data.select(&Vec::from_iter(spread(examples, most).into_iter().map(|it| it as usize)));
             let scores = inference.score_some(&scored, &Vec::from_iter(0..scored.len() as u32), stop)?;
             threshold = threshold.max(highest_ordinary(scores));
         }
         Ok(threshold)
-    }
-
-    /// The most operations that the threshold takes.
-    pub fn threshold_flops(&self, inference: &mut Inference) -> Result<f64> {
-        let most = inference.affordable_scores()?;
-        Ok(self.subsets().map(|it| it.examples.len().min(most)).sum::<usize>() as f64 * inference.flops_a_score()?)
-    }
-
-    fn subsets(&self) -> impl Iterator<Item = &Subset<'a>> {
-        self.validation.iter().chain([&self.training])
     }
 }
 

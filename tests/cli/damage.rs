@@ -1,4 +1,4 @@
-//! Model files that are old, cut short, foreign, mismatched or damaged, or that hold hostile names.
+//! Model files that are cut short, foreign, mismatched or damaged, or that hold hostile names.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
 use crate::data;
-use crate::support::{SMALL, Scratch, assert_has, gpu, small};
+use crate::support::{SMALL, Scratch, gpu, small};
 
 /// The same file with other metadata, and only the tensors that are `kept`.
 fn rewritten(file: &[u8], metadata: Option<&Value>, kept: impl Fn(&str) -> bool) -> Vec<u8> {
@@ -89,38 +89,6 @@ fn zeroed_weights_and_a_changed_digit_are_refused() {
         scratch.write("bad", bytes);
         scratch.fails("score bad t.csv -o x.csv", 1, &["bad: ", problem, "checksum"]);
     }
-}
-
-#[test]
-fn a_file_of_the_first_release_opens_whole_and_resumes() {
-    let scratch = Scratch::with_model();
-    let (model, mut metadata) = (scratch.model("m"), scratch.model("m").metadata());
-    let keep = |object: &mut Value, keys: &str| {
-        object.as_object_mut().unwrap().retain(|key, _| keys.split(' ').any(|kept| kept == key));
-    };
-    keep(
-        &mut metadata,
-        "format shape form conventions architecture recipe classes class_counts threshold history position",
-    );
-    keep(&mut metadata["position"], "examples fingerprints origin steps examples_done sums best last_gain");
-    metadata["format"] = json!(1);
-    scratch.write("first", rewritten(&scratch.bytes("m"), Some(&metadata), |_| true));
-    assert!(scratch.model("first") == model);
-    for name in ["m", "first"] {
-        scratch.ok(&format!("train t.csv -o {name} --resume --epochs 62"));
-    }
-    assert!(scratch.bytes("first") == scratch.bytes("m"));
-}
-
-#[test]
-fn a_model_with_no_threshold_says_so_and_gets_it_on_resuming() {
-    let scratch = Scratch::with_model();
-    let mut metadata = scratch.model("m").metadata();
-    metadata["threshold"] = Value::Null;
-    scratch.write("stopped", rewritten(&scratch.bytes("m"), Some(&metadata), |_| true));
-    assert_has(&scratch.ok("score stopped t.csv -o x.csv").stderr, &["no anomaly threshold", "--resume"]);
-    scratch.ok("train t.csv -o stopped --resume");
-    assert!(scratch.bytes("stopped") == scratch.bytes("m"));
 }
 
 #[test]

@@ -158,22 +158,14 @@ fn another_objective_is_judged_afresh() {
     assert!(scratch.model("m").best_epoch().unwrap() > done);
 }
 
-/// The model of a run that is told to stop once it has queued steps.
-fn stopped_at_once(data: &Dataset, options: TrainOptions) -> Model {
-    let stop = AtomicBool::new(false);
-    let outcome = Training::new(gpu(), data, options).stop_when(&|| stop.load(SeqCst)).run(|progress| {
+#[test]
+fn a_stop_does_not_wait_for_validation() {
+    let (data, stop) = (data::dataset(data::ROWS), AtomicBool::new(false));
+    let outcome = Training::new(gpu(), &data, small(Some(2))).stop_when(&|| stop.load(SeqCst)).run(|progress| {
         stop.store(matches!(progress, Progress::Steps { .. }), SeqCst);
         ControlFlow::Continue(())
     });
-    let Outcome { model, interrupted } = outcome.unwrap();
-    assert!(interrupted);
-    model
-}
-
-#[test]
-fn a_stop_does_not_wait_for_validation() {
-    let data = data::dataset(data::ROWS);
-    let stopped = stopped_at_once(&data, small(Some(2)));
+    let stopped = outcome.unwrap().model;
     assert!(stopped.history().is_empty() && stopped.metadata()["position"]["examples_done"] == 288);
     let resumed =
         Training::new(gpu(), &data, TrainOptions::default()).resume(stopped).run(|_| ControlFlow::Continue(()));
@@ -181,13 +173,24 @@ fn a_stop_does_not_wait_for_validation() {
 }
 
 #[test]
-fn a_stop_does_not_wait_for_a_slow_threshold() {
+fn a_stop_gets_a_rough_threshold_in_place_of_a_slow_one() {
     if gpu().info().kind != DeviceKind::Software {
         return eprintln!("skipped: a GPU finds this threshold at once");
     }
     let scratch = Scratch::new();
-    scratch.write_blobs("x.npy", 400, [1, 32, 32]);
-    let (conv, hidden) = (Some(vec![128, 128]), Some(vec![]));
-    let options = TrainOptions { conv, hidden, validation: Some(0.5), batch_size: Some(4), ..small(None) };
-    assert_eq!(stopped_at_once(&scratch.dataset("x.npy"), options).threshold(), None);
+    scratch.write_blobs("x.npy", 120, [1, 32, 32]);
+    let (data, conv, hidden) = (scratch.dataset("x.npy"), Some(vec![64, 64]), Some(vec![]));
+    let (options, stop) = (TrainOptions { conv, hidden, ..small(Some(1)) }, AtomicBool::new(false));
+    let stopped = Training::new(gpu(), &data, options).stop_when(&|| stop.load(SeqCst)).run(|progress| {
+        stop.store(matches!(progress, Progress::Epoch { .. }), SeqCst);
+        ControlFlow::Continue(())
+    });
+    let Outcome { model: rough, interrupted } = stopped.unwrap();
+    assert!(interrupted);
+
+    let resumed = Training::new(gpu(), &data, TrainOptions::default()).resume(rough.clone());
+    let Outcome { model: finished, interrupted } = resumed.run(|_| ControlFlow::Continue(())).unwrap();
+    assert!(!interrupted && finished.weights() == rough.weights());
+    let flagged = rough.on(gpu()).score(&data).unwrap().anomalies.into_iter().filter(|&flag| flag).count();
+    assert!(flagged <= data.len() / 20 && rough.threshold().is_some(), "{flagged} flagged");
 }

@@ -108,11 +108,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let more = if pca { "" } else { &more };
         console::tell(format!("{path} is finished, and stays as it is; {more}start again with --force"));
     } else if interrupted {
-        let lacking = if model.threshold().is_none() { ", with no anomaly threshold yet" } else { "" };
-        console::tell(format!(
-            "saved {path} after {}{lacking}; go on with --resume",
-            counted(model.history().len(), "whole epoch")
-        ));
+        let done = counted(model.history().len(), "whole epoch");
+        console::tell(format!("saved {path} after {done}; go on with --resume"));
     } else if pca {
         console::tell(format!("saved {path}"));
         model.imbalance().into_iter().for_each(|advice| console::tell(format!("warning: {advice}")));
