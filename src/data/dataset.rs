@@ -4,17 +4,18 @@ use std::collections::HashSet;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::conventions::White;
+use super::conventions::{White, usual_range};
 use super::origin::Offsets;
-use super::{Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, TextColumn, limits};
+use super::storage::Forecast;
+use super::{Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, Storage, TextColumn, limits};
 
 /// Every example's features, one example after another with no padding. Pictures are flattened channels first.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Values {
     /// 8-bit pixels: the value is the byte over 255.
-    Bytes(Vec<u8>),
+    Bytes(Storage<u8>),
     /// The value is the feature's origin plus the float. NaN is a missing value, and all others are finite.
-    Floats(Vec<f32>),
+    Floats(Storage<f32>),
 }
 
 impl Values {
@@ -60,14 +61,14 @@ impl Dataset {
     /// 8-bit pictures, each flattened channels first.
     pub fn pictures(bytes: &[u8], channels: usize, height: usize, width: usize) -> Result<Self> {
         let form = picture_form(bytes.len(), channels, height, width)?;
-        Ok(Self::new(form, Values::Bytes(bytes.to_vec())))
+        Ok(Self::new(form, Values::Bytes(bytes.to_vec().into())))
     }
 
     /// Pictures of finite floats, each flattened channels first.
     pub fn float_pictures(values: &[f32], channels: usize, height: usize, width: usize) -> Result<Self> {
         let form = picture_form(values.len(), channels, height, width)?;
         check_values(values, 0, form.features(), f64::is_finite)?;
-        Ok(Self::new(form, Values::Floats(values.to_vec())))
+        Ok(Self::new(form, Values::Floats(values.to_vec().into())))
     }
 
     /// Gives each example the class of this name.
@@ -143,8 +144,8 @@ impl Dataset {
         Dataset {
             form: self.form.clone(),
             values: match &self.values {
-                Values::Bytes(bytes) => Values::Bytes(gather(bytes, features, indices)),
-                Values::Floats(floats) => Values::Floats(gather(floats, features, indices)),
+                Values::Bytes(bytes) => Values::Bytes(gather(bytes, features, indices).into()),
+                Values::Floats(floats) => Values::Floats(gather(floats, features, indices).into()),
             },
             origin: self.origin.clone(),
             conventions: self.conventions.clone(),
@@ -191,13 +192,22 @@ impl Dataset {
             Values::Floats(floats) if floats.iter().all(|pixel| (0.0..=1.0).contains(pixel)) => White::One,
             Values::Floats(_) => White::Unscaled,
         });
-        let conventions = Conventions { white, ..Conventions::default() };
+        let pixel_range = match (&values, white) {
+            (Values::Floats(floats), Some(White::Unscaled)) => Some(usual_range(floats, form.features(), 0.9)),
+            _ => None,
+        };
+        let conventions = Conventions { white, pixel_range, ..Conventions::default() };
         Self { form, values, origin, conventions, labels: None, carried: Vec::new(), notices: Vec::new() }
     }
 
-    pub(super) fn from_offsets(form: Form, offsets: Offsets) -> Self {
-        let (stored, origin) = offsets.finish();
-        Self { origin, ..Self::new(form, Values::Floats(stored)) }
+    pub(super) fn from_offsets(form: Form, offsets: Offsets) -> Result<Self> {
+        let (stored, origin) = offsets.finish()?;
+        Ok(Self { origin, ..Self::new(form, Values::Floats(stored)) })
+    }
+
+    /// Adds to the notices.
+    pub(super) fn tell(&mut self, decisions: impl IntoIterator<Item = impl ToString>) {
+        self.notices.extend(decisions.into_iter().map(|decision| decision.to_string()));
     }
 
     pub(super) fn labelled(self, labels: Labels) -> Result<Self> {
@@ -211,11 +221,11 @@ impl Dataset {
         let columns = form.features();
         limits::values(whole_examples(values.len(), columns)?, columns)?;
         check_values(values, 0, columns, |value| !value.is_infinite())?;
-        let mut offsets = Offsets::new(columns, None);
+        let mut offsets = Offsets::new(columns, None, &Forecast::default());
         for block in values.chunks(block_rows(columns) * columns) {
             offsets.push(&block.iter().map(|&value| value.into()).collect::<Vec<f64>>())?;
         }
-        Ok(Self::from_offsets(form, offsets))
+        Self::from_offsets(form, offsets)
     }
 }
 

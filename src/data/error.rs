@@ -18,8 +18,25 @@ pub enum DataError {
     #[error("cannot write it: {0}")]
     Write(io::Error),
 
-    #[error("{0} is not a format that elbo reads; give a .csv, .tsv, .txt, .npy or IDX file, or pictures")]
+    #[error("{0} is not a format that elbo reads; give a table, an array or pictures")]
     UnknownInput(&'static str),
+    #[error(
+        "it is not text, nor a format that elbo reads (Parquet, Arrow, a workbook, .npy, .npz, IDX or pictures); \
+         if it is text with no byte-order mark, pass --encoding utf-16le"
+    )]
+    NotATable,
+    #[error("this elbo was built without the Cargo feature `{0}`, which that format needs")]
+    Feature(&'static str),
+    #[error("cannot unpack it into a scratch file ({0}); set TMPDIR to a folder with more room")]
+    Scratch(io::Error),
+    #[error("it is damaged, has a password, or is no workbook; save it again as .xlsx or .csv")]
+    UnreadableWorkbook,
+    #[error("it holds {0}; pick one with --key")]
+    SeveralParts(String),
+    #[error("{option} finds nothing called {name:?}; there are {parts}")]
+    UnknownPart { option: &'static str, name: String, parts: String },
+    #[error("it is an archive of pictures; unpack it, and give the folder")]
+    ZippedPictures,
     #[error("damaged {format} file ({cause}); export or download it again")]
     Damaged { format: &'static str, cause: String },
     #[error("there are no examples in it")]
@@ -33,9 +50,17 @@ pub enum DataError {
     #[error("example {example}, feature {feature} (counting from 0) is {value}; replace it with a finite number")]
     NotFinite { example: usize, feature: usize, value: f64 },
 
-    #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
+    #[error("line {line} is not UTF-8 as the text before it is; save the file as UTF-8, or pass --encoding")]
     NotText { line: u64 },
-    #[error("the table has {expected} columns, but line {line} has {found}; mend or remove that line")]
+    #[error("{0:?} is no encoding that elbo knows; give one such as utf-8, utf-16le, windows-1252 or shift_jis")]
+    UnknownEncoding(String),
+    #[error("line {line} is not a JSON record ({cause}); give one object a line, or an array of objects")]
+    NotRecords { line: u64, cause: String },
+    #[error("the lists of {0:?} differ in length; make a column of each value, or leave that column out")]
+    UnevenLists(String),
+    #[error("--header finds no row in line {line}, among the first rows; count lines from 1, as an editor does")]
+    NoHeader { line: u64 },
+    #[error("the table has {expected} columns, but line {line} has {found}; mend it, or see --delimiter and --header")]
     Ragged { line: u64, found: usize, expected: usize },
     #[error("the header in line {line} has {names} names, but the rows have {cells} cells; name each column once")]
     HeaderWidth { line: u64, names: usize, cells: usize },
@@ -44,16 +69,16 @@ pub enum DataError {
     #[error("line {line} opens a quote that is not closed; close or remove it")]
     OpenQuote { line: u64 },
     #[error(
-        "line {line}, column {column:?}: {cell:?} is not a finite number; \
+        "line {line}, column {column:?}: {cell:?} is not a number; \
          correct it, leave the cell empty, or pass --ignore {column:?}"
     )]
     NotANumber { line: u64, column: String, cell: String },
     #[error(
         "line {line}, column {column:?}: the mark in {cell:?} may part thousands or decimals; \
-         export the table without thousands separators"
+         pass --decimal point or --decimal comma"
     )]
     AmbiguousNumber { line: u64, column: String, cell: String },
-    #[error("line {line} holds totals, not an example; remove it")]
+    #[error("line {line} looks like a row of totals, but is not the sum of the others; remove it, or rename it")]
     Totals { line: u64 },
     #[error("no column of numbers is left to learn from, among {columns}")]
     NoFeatures { columns: String },
@@ -83,8 +108,19 @@ pub enum DataError {
     CannotResize(String),
     #[error("cannot decode this picture ({0}); replace or remove it")]
     Picture(String),
-    #[error("there are no pictures in this folder; elbo reads PNG, JPEG, GIF, BMP, TIFF, WebP and PNM")]
+    #[error(
+        "there are no pictures in this folder; elbo reads PNG, JPEG, GIF, BMP, TIFF, WebP and PNM, and a table from one file"
+    )]
     NoPictures,
+    #[error(
+        "{which} .{extension}, which elbo cannot read; convert to PNG, JPEG or TIFF first, \
+         as ImageMagick's `magick mogrify -format png *.{extension}` does"
+    )]
+    ForeignPictures { which: String, extension: String },
+    #[error("its pictures are {found}, but the model's were {trained}; give an array on the model's scale")]
+    OtherScale { found: String, trained: String },
+    #[error("some of its pictures are floats outside 0 to 1 and others are integers; save all on one scale")]
+    MixedScales,
 
     #[error("there are {labels} labels for {examples} examples; give one label an example")]
     LabelCount { labels: usize, examples: usize },
@@ -95,7 +131,7 @@ pub enum DataError {
 
     #[error("the name does not say which format to write; end it in {0}")]
     UnknownOutput(&'static str),
-    #[error("{0} cannot be written as pictures; use .csv or .npy")]
+    #[error("{0} cannot be written as pictures; use .csv, .parquet or .npy")]
     NotPictures(String),
     #[error("{given} examples were given for an output of {promised}")]
     ExampleCount { given: usize, promised: usize },

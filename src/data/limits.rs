@@ -10,6 +10,8 @@ pub const MAX_FEATURES: u64 = 1 << 22;
 pub const MAX_VALUES: u64 = 1 << 36;
 /// Pixels in a picture file that is read, or in a grid that is written.
 pub const MAX_PIXELS: u64 = 1 << 28;
+/// Cells in a sheet or in JSON, which are read whole.
+pub const MAX_LOADED_CELLS: u64 = 1 << 28;
 /// Bytes in a row of a text table.
 pub const MAX_ROW_BYTES: u64 = 1 << 26;
 

@@ -1,8 +1,9 @@
 //! What a caller may say about the data that is to be read.
 
+use std::path::Path;
 use std::str::FromStr;
 
-use super::{Conventions, DataError, Form, Result, limits};
+use super::{Conventions, DataError, Form, Mark, Result, limits};
 
 /// Options for [`Dataset::read`](super::Dataset::read).
 #[derive(Clone, Debug, Default)]
@@ -15,9 +16,40 @@ pub struct ReadOptions {
     pub image_shape: Option<ImageShape>,
     /// What a model was made for. It overrides `image_shape`.
     pub expect: Option<Expected>,
+    /// What parts the cells of a text table. A space stands for any run of them.
+    pub delimiter: Option<u8>,
+    /// The decimal mark of numbers that are stored as text.
+    pub decimal: Option<Mark>,
+    /// Where a text or a sheet has its columns' names.
+    pub header: Option<Header>,
+    /// The name of a text's encoding, such as `windows-1252` or `shift_jis`.
+    pub encoding: Option<String>,
+    /// A workbook's sheet, by its name or its number from 1.
+    pub sheet: Option<String>,
+    /// The array in an `.npz`, or the file in a `.zip`.
+    pub key: Option<String>,
+}
+
+/// Where a table has its columns' names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Header {
+    /// Nowhere.
+    None,
+    /// In this line, counted from 1 as an editor or a spreadsheet does.
+    Line(u64),
+}
+
+/// Whether the path is `-`, which is standard input as data, and CSV on standard output as an output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
 }
 
 impl ReadOptions {
+    /// The line above which nothing is a part of the table, or 0.
+    pub(super) fn first_line(&self) -> u64 {
+        if let Some(Header::Line(line)) = self.header { line } else { 0 }
+    }
+
     pub(super) fn conventions(&self) -> Option<&Conventions> {
         self.expect.as_ref().map(|expected| &expected.conventions)
     }

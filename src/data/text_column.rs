@@ -1,6 +1,8 @@
 //! A column of text, kept in one allocation.
 
-/// A column that is no feature, such as an id or a file name, carried from the input to CSV output.
+use std::collections::BTreeSet;
+
+/// A column that is no feature, such as an id or a file name, carried from the input to outputs of rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextColumn {
     name: String,
@@ -9,6 +11,9 @@ pub struct TextColumn {
 }
 
 impl TextColumn {
+    /// The name of the column that names pictures.
+    pub(super) const FILE: &str = "file";
+
     /// A column with these cells.
     pub fn new(name: impl Into<String>, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut column = Self::empty(name);
@@ -23,6 +28,12 @@ impl TextColumn {
     pub(super) fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
         self.ends.push(self.text.len());
+    }
+
+    /// Drops these rows.
+    pub(super) fn remove(&mut self, rows: &BTreeSet<usize>) {
+        let kept = self.cells().enumerate().filter(|(row, _)| !rows.contains(row));
+        *self = Self::new(&self.name, kept.map(|(_, cell)| cell));
     }
 
     /// The column's name; empty for an unnamed index.

@@ -203,7 +203,8 @@ impl Model {
     pub fn expected(&self) -> Expected {
         // A column's mean is a good origin, but one near zero is best left there, so that 0 and 1 stay exact.
         let origin = |it: &units::Range| if it.mean.powi(2) > 16.0 * it.variance { it.mean } else { 0.0 };
-        Expected { origin: self.units.ranges.iter().map(origin).collect(), ..self.expected_to_resume() }
+        let conventions = self.card.conventions.clone().or_pixel_range(self.shading());
+        Expected { origin: self.units.ranges.iter().map(origin).collect(), conventions, ..self.expected_to_resume() }
     }
 
     /// How to read its training data again, to the bit, with no need to repeat what was ignored or resized.

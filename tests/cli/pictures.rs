@@ -45,7 +45,7 @@ fn pictures_outside_0_to_1_keep_their_units_and_are_shaded_by_their_range() {
 
     scratch.write_blobs("unit.npy", ROWS, shape);
     scratch.ok(&format!("train unit.npy -o unit {SMALL} --epochs 0"));
-    scratch.fails("eval unit x.npy", 1, &["picture 1", "0 to 1"]);
+    scratch.fails("eval unit x.npy", 1, &["270 to", "0 to 1"]);
 }
 
 #[test]

@@ -49,17 +49,20 @@ fn channels_may_come_first_or_last() {
     assert_eq!(last.values(), &Values::Bytes((0..3).flat_map(|channel| (channel..75).step_by(3)).collect()));
     let first = read("a.npy", npy("|u1", false, &[1, 3, 5, 5], &bytes)).unwrap();
     assert_eq!(first.form(), &Form::Pictures { channels: 3, height: 5, width: 5, axes: Axes::ChannelsFirst });
-    assert_eq!(first.values(), &Values::Bytes(bytes));
+    assert_eq!(first.values(), &Values::Bytes(bytes.into()));
 }
 
 #[test]
 fn integer_pixels_are_scaled_and_floats_are_not() {
     let pixels = |dtype, body: &[u8]| read("a.npy", npy(dtype, false, &[1, 1, 2], body)).unwrap().values().clone();
-    assert_eq!(pixels("<u2", &[0, 0, 255, 255]), Values::Floats(vec![0.0, 1.0]));
-    assert_eq!(pixels("<i4", &[3, 0, 0, 0, 255, 0, 0, 0]), Values::Bytes(vec![3, 255]));
-    assert_eq!(pixels("|b1", &[0, 1]), Values::Bytes(vec![0, 255]));
-    assert_eq!(pixels("<i2", &[255, 255, 0, 1]), Values::Floats(vec![-1.0, 256.0]));
-    assert_eq!(pixels("<f4", [2f32, 255.0].map(f32::to_le_bytes).as_flattened()), Values::Floats(vec![2.0, 255.0]));
+    assert_eq!(pixels("<u2", &[0, 0, 255, 255]), Values::Floats(vec![0.0, 1.0].into()));
+    assert_eq!(pixels("<i4", &[3, 0, 0, 0, 255, 0, 0, 0]), Values::Bytes(vec![3, 255].into()));
+    assert_eq!(pixels("|b1", &[0, 1]), Values::Bytes(vec![0, 255].into()));
+    assert_eq!(pixels("<i2", &[255, 255, 0, 1]), Values::Floats(vec![-1.0, 256.0].into()));
+    assert_eq!(
+        pixels("<f4", [2f32, 255.0].map(f32::to_le_bytes).as_flattened()),
+        Values::Floats(vec![2.0, 255.0].into())
+    );
 }
 
 #[test]
@@ -95,18 +98,16 @@ fn faults_are_named() {
     let mut bad_checksum = gzip(&idx(&[1, 1, 2], &[1, 2]));
     let checksum = bad_checksum.len() - 8;
     bad_checksum[checksum] ^= 1;
-    let cases: [(Vec<u8>, &[&str]); 14] = [
+    let cases: [(Vec<u8>, &[&str]); 12] = [
         (idx(&[1_000_000, 28, 28], &[0; 9]), &["less data"]),
         (gzip(&idx(&[2, 2, 2], &[0; 7])), &["less data"]),
         (idx(&[1, 2, 2], &[0; 5]), &["more data"]),
         (idx(&[1, u32::MAX, u32::MAX], &[]), &["over the limit"]),
         (idx(&[0, 2, 2], &[]), &["no examples"]),
-        (idx(&[2], &[0, 1]), &["shape is [2]"]),
-        (bad_checksum, &["damaged gzip"]),
+        (bad_checksum, &["damaged compressed"]),
         (npy("<f4", false, &[usize::MAX, usize::MAX], &[]), &["over the limit"]),
         (npy("<c8", false, &[1, 1], &[0; 8]), &["<c8", "real numbers"]),
         (npy("|u1", false, &[1, 5, 5, 5], &[0; 125]), &["[1, 5, 5, 5]", "channels"]),
-        (npy("<f4", false, &[1, 1], &f32::INFINITY.to_le_bytes()), &["inf", "finite"]),
         (npy("<f4", false, &[1, 1, 1], &f32::NAN.to_le_bytes()), &["NaN", "finite"]),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), &["header"]),
         (b"1,2\n".to_vec(), &["damaged .npy"]),
@@ -114,4 +115,24 @@ fn faults_are_named() {
     for (bytes, parts) in cases {
         assert_fails(read("a.npy", bytes), parts);
     }
+}
+
+#[test]
+fn one_axis_is_one_column_and_infinity_is_missing() {
+    let table =
+        read("a.npy", npy("<f4", false, &[2], [3.0, f32::INFINITY].map(f32::to_le_bytes).as_flattened())).unwrap();
+    assert_eq!(table.form(), &Form::numbered("x", 1));
+    assert_close(&values(&table), &[3.0, f64::NAN], 0.0);
+}
+
+#[test]
+fn a_large_array_is_mapped() {
+    let scratch = Scratch::new();
+    let header = npy("|u1", false, &[257, 1024, 1024], &[]);
+    let path = scratch.file("a.npy", [&header[..], &[51]].concat());
+    let file = std::fs::File::options().append(true).open(&path).unwrap();
+    file.set_len(header.len() as u64 + (257 << 20)).unwrap();
+    let pictures = Dataset::read(path, &Default::default()).unwrap();
+    assert!(matches!(pictures.values(), Values::Bytes(bytes) if bytes.is_mapped()));
+    assert_eq!((pictures.len(), &pictures.example(0)[..2]), (257, &[0.2, 0.0][..]));
 }

@@ -21,6 +21,8 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("images.gz", gzip(&idx(&[2, 3, 4], &[7; 24]))),
     ];
     samples.extend(["a.png", "a.jpg", "a.gif", "a.bmp", "a.tif", "a.webp", "a.ppm"].map(picture));
+    #[cfg(all(feature = "archives", feature = "json", feature = "parquet", feature = "sheets"))]
+    samples.extend(crate::formats::samples());
     samples
 }
 
@@ -37,7 +39,7 @@ fn assert_sound(name: &str, result: Result<Dataset, DataError>) {
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn changed_and_cut_files(

@@ -1,7 +1,7 @@
 //! Data that is matched to what a model was trained on.
 
-use elbo::data::{Dataset, Expected, Form, ReadOptions, Values};
-use image::{ImageFormat, Rgb, RgbImage};
+use elbo::data::{Dataset, Expected, Form, Mark, ReadOptions, Values};
+use image::{GrayImage, ImageFormat, Rgb, RgbImage};
 
 use crate::support::*;
 
@@ -31,7 +31,7 @@ fn extra_columns_are_carried_and_empty_ones_are_missing() {
 #[test]
 fn a_mismatch_says_what_differs() {
     let table = expecting(&training());
-    assert_fails(read_with("t.csv", "time,Size\n1,2\n", &table), &["needs \"size\"", "\"Size\""]);
+    assert_fails(read_with("t.csv", "time,width\n1,2\n", &table), &["needs \"size\"", "\"width\""]);
     assert_fails(read_with("t.csv", "time,size\n1,big\n", &table), &["line 2", "\"big\""]);
     assert_fails(read_with("t.csv", "1,2,3\n", &table), &["3 columns", "2 columns"]);
     assert_fails(Dataset::read("shapes", &table), &["pictures", "a table of 2 columns"]);
@@ -53,8 +53,8 @@ fn codes_are_found_among_carried_columns() {
 fn files_and_rows_take_the_form_of_a_picture_model() {
     let options = expecting(&Dataset::pictures(&[0; 2], 1, 1, 2).unwrap());
     let file = encode(RgbImage::from_pixel(9, 7, Rgb([0, 255, 0])), ImageFormat::Png);
-    assert_eq!(read_with("a.png", file, &options).unwrap().values(), &Values::Bytes(vec![150, 150]));
-    assert_eq!(read_with("t.csv", "p,q\n3,200\n", &options).unwrap().values(), &Values::Bytes(vec![3, 200]));
+    assert_eq!(read_with("a.png", file, &options).unwrap().values(), &Values::Bytes(vec![150, 150].into()));
+    assert_eq!(read_with("t.csv", "p,q\n3,200\n", &options).unwrap().values(), &Values::Bytes(vec![3, 200].into()));
 }
 
 /// The first example of a later file.
@@ -118,4 +118,41 @@ fn folded_columns_are_matched_by_name() {
         assert_close(&first(text, &training), &[0.2, 1.0], 1e-7);
     }
     assert_fails(read_with("t.csv", "p,r\n1,2\n", &expecting(&training)), &["needs \"q\""]);
+}
+
+#[test]
+fn a_later_file_in_another_dialect_is_never_a_thousand_times_off() {
+    let english = read("t.csv", "a,b\n21.453,998.030\n19.2,1003.5\n").unwrap();
+    for text in
+        ["a;b\n21,453;998,030\n", "a;b\n21.453;998.030\n", "a\tb\n21,453\t998,030\n", "a,b\n\"21,453\",\"998,030\"\n"]
+    {
+        match read_with("later", text, &expecting(&english)) {
+            Ok(later) => assert_close(&values(&later), &[21.453, 998.03], 1e-4),
+            open => assert_fails(open, &["line 2", "--decimal"]),
+        }
+    }
+    assert_close(&first("a;b\n21,453;998,030\n", &english), &[21.453, 998.03], 1e-4);
+    let counts = read("t.csv", "a,b\n21453,998030\n19200,100350\n").unwrap();
+    assert_fails(read_with("later", "a;b\n21.453;998.030\n", &expecting(&counts)), &["21.453", "--decimal"]);
+    let told = ReadOptions { decimal: Some(Mark::Comma), ..expecting(&counts) };
+    assert_eq!(values(&read_with("later", "a;b\n21.453;998.030\n", &told).unwrap()), [21453.0, 998030.0]);
+}
+
+#[test]
+fn names_match_in_another_case_unless_two_could_be_meant() {
+    assert_eq!(first("SIZE,Time\n5,1700000200\n", &training()), [1700000200.0, 5.0]);
+    let later = read_with("t.csv", "Size,SIZE,time\n5,6,7\n", &expecting(&training()));
+    assert_fails(later, &["needs \"size\""]);
+}
+
+#[test]
+fn pictures_are_put_on_the_scale_of_training_or_refused() {
+    let trained = |pixels: [f32; 2]| expecting(&Dataset::float_pictures(&pixels, 1, 1, 2).unwrap());
+    let array = |pixels: [f32; 2]| npy("<f4", false, &[1, 1, 2], pixels.map(f32::to_le_bytes).as_flattened());
+    let png = encode(GrayImage::from_raw(2, 1, vec![51, 255]).unwrap(), ImageFormat::Png);
+    assert_eq!(values(&read_with("a.png", &png, &trained([40.0, 250.0])).unwrap()), [51.0, 255.0]);
+    assert_close(&values(&read_with("a.npy", array([51.0, 255.0]), &trained([0.1, 0.9])).unwrap()), &[0.2, 1.0], 1e-7);
+    assert_fails(read_with("a.png", &png, &trained([-1.0, 1.0])), &["0 to 255", "-1 to 1"]);
+    assert_fails(read_with("a.npy", array([0.2, 1.0]), &trained([40.0, 250.0])), &["0.2 to 1", "40 to 250"]);
+    assert_fails(read_with("a.npy", array([50.5, 254.5]), &trained([0.1, 0.9])), &["254.5", "0 to 1"]);
 }

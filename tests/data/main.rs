@@ -3,9 +3,14 @@
 mod arrays;
 mod damage;
 mod dataset;
+#[cfg(all(feature = "archives", feature = "json", feature = "parquet", feature = "sheets"))]
+mod formats;
 mod later_files;
+mod layouts;
 mod outputs;
 mod pictures;
 mod round_trips;
 mod support;
 mod tables;
+mod tiffs;
+mod totals;

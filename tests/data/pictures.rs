@@ -20,7 +20,7 @@ fn a_folder_takes_mixed_sizes_formats_and_stray_files() {
     let folder = Dataset::read(scratch.root(), &ReadOptions::default()).unwrap();
     assert_eq!(folder.form(), &Form::Pictures { channels: 3, height: 37, width: 53, axes: Axes::ChannelsLast });
     let planes = [255, 0, 51, 10, 10, 10, 20, 20, 20].map(|shade| vec![shade; 37 * 53]);
-    assert_eq!(folder.values(), &Values::Bytes(planes.concat()));
+    assert_eq!(folder.values(), &Values::Bytes(planes.concat().into()));
     assert_eq!(carried(&folder), [("file", vec!["cats/old/z.bmp", "dogs/a.jpg", "dogs/b.PNG"])]);
     assert_eq!(folder.labels().unwrap().classes, ["cats", "dogs"]);
     assert_eq!(folder.labels().unwrap().of_example, [0, 1, 1]);
@@ -28,7 +28,7 @@ fn a_folder_takes_mixed_sizes_formats_and_stray_files() {
     assert_notice(&folder, "resized 1 of 3");
 
     let small = Dataset::read(scratch.root(), &shaped("1x1x1")).unwrap();
-    assert_eq!(small.values(), &Values::Bytes(vec![82, 10, 20]));
+    assert_eq!(small.values(), &Values::Bytes(vec![82, 10, 20].into()));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn every_lossless_format_keeps_its_pixels() {
     for name in ["a.png", "a.bmp", "a.gif", "a.tif", "a.webp", "a.ppm"] {
         let picture = RgbImage::from_raw(2, 1, vec![1, 2, 3, 250, 251, 252]).unwrap();
         let dataset = read(name, encode(picture, ImageFormat::from_path(name).unwrap())).unwrap();
-        assert_eq!(dataset.values(), &Values::Bytes(vec![1, 250, 2, 251, 3, 252]), "{name}");
+        assert_eq!(dataset.values(), &Values::Bytes(vec![1, 250, 2, 251, 3, 252].into()), "{name}");
     }
 }
 
@@ -44,8 +44,11 @@ fn every_lossless_format_keeps_its_pixels() {
 fn alpha_is_laid_over_white() {
     let picture = GrayAlphaImage::from_fn(3, 1, |x, _| LumaA([0, [255, 51, 0][x as usize]]));
     let png = encode(picture, ImageFormat::Png);
-    assert_eq!(read("a.png", &png).unwrap().values(), &Values::Bytes(vec![0, 204, 255]));
-    assert_eq!(read_with("a.png", &png, &shaped("1x3x2")).unwrap().values(), &Values::Bytes(vec![0, 0, 0, 255, 51, 0]));
+    assert_eq!(read("a.png", &png).unwrap().values(), &Values::Bytes(vec![0, 204, 255].into()));
+    assert_eq!(
+        read_with("a.png", &png, &shaped("1x3x2")).unwrap().values(),
+        &Values::Bytes(vec![0, 0, 0, 255, 51, 0].into())
+    );
 }
 
 #[test]
@@ -62,7 +65,7 @@ fn colourless_rgb_is_grey() {
         scratch.file(&format!("{shade}.png"), encode(RgbImage::from_pixel(2, 1, Rgb([shade; 3])), ImageFormat::Png));
     }
     let folder = Dataset::read(scratch.root(), &ReadOptions::default()).unwrap();
-    assert_eq!((folder.values(), folder.labels()), (&Values::Bytes(vec![7, 7, 9, 9]), None));
+    assert_eq!((folder.values(), folder.labels()), (&Values::Bytes(vec![7, 7, 9, 9].into()), None));
 }
 
 #[test]
@@ -78,7 +81,7 @@ fn exif_rotation_is_applied() {
 #[test]
 fn photographs_are_shrunk() {
     let dataset = read("a.png", grey(600, 800, 77)).unwrap();
-    assert_eq!(dataset.values(), &Values::Bytes(vec![77; 48 * 64]));
+    assert_eq!(dataset.values(), &Values::Bytes(vec![77; 48 * 64].into()));
     assert_notice(&dataset, "48x64");
 }
 
@@ -102,4 +105,28 @@ fn image_shapes_parse() {
         assert_fails(text.parse::<ImageShape>(), &["HxW"]);
     }
     assert_fails("99999x99999".parse::<ImageShape>(), &["over the limit"]);
+}
+
+#[test]
+fn a_white_shape_on_a_clear_ground_stays_visible() {
+    let icon = GrayAlphaImage::from_fn(3, 1, |x, _| LumaA([255, [255, 51, 0][x as usize]]));
+    assert_eq!(
+        read("a.png", encode(icon, ImageFormat::Png)).unwrap().values(),
+        &Values::Bytes(vec![255, 51, 0].into())
+    );
+}
+
+#[test]
+fn a_folder_of_mostly_unreadable_pictures_says_how_to_convert_them() {
+    let scratch = Scratch::new();
+    let read = || Dataset::read(scratch.root(), &ReadOptions::default());
+    scratch.file("0.png", grey(2, 2, 9));
+    for name in ["1.HEIC", "2.HEIC"] {
+        scratch.file(name, "");
+    }
+    assert_fails(read(), &["2 of its 3", "mogrify", "*.HEIC"]);
+    for name in ["1.png", "2.png"] {
+        scratch.file(name, grey(2, 2, 9));
+    }
+    assert_eq!(read().unwrap().len(), 3);
 }

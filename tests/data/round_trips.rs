@@ -80,7 +80,7 @@ proptest! {
     fn idx_reads_plain_or_packed(bytes in vec(2..=255u8, 24), shape in select(vec![[1, 4, 6], [4, 3, 2], [24, 1, 1]])) {
         for file in [idx(&shape, &bytes), gzip(&idx(&shape, &bytes))] {
             let dataset = read("images", file).unwrap();
-            prop_assert_eq!((dataset.len(), dataset.values()), (shape[0] as usize, &Values::Bytes(bytes.clone())));
+            prop_assert_eq!((dataset.len(), dataset.values()), (shape[0] as usize, &Values::Bytes(bytes.clone().into())));
         }
     }
 }

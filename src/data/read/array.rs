@@ -2,13 +2,16 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use super::columns::{Content, Plan};
+use super::decision::Decision;
 use super::element::{Element, Number};
-use super::input::{Input, unreadable};
+use super::input::{Input, spool, unreadable};
 use super::pixels::Pixels;
-use crate::data::dataset::{block_rows, check_values};
+use crate::data::dataset::block_rows;
 use crate::data::form::numbered_names;
+use crate::data::storage::Forecast;
 use crate::data::{Axes, DataError, Dataset, Form, ReadOptions, Result, TextColumn, limits};
 
 pub struct Array {
@@ -35,7 +38,7 @@ impl Array {
     }
 
     pub fn into_dataset(self, options: &ReadOptions) -> Result<Dataset> {
-        if self.shape.len() == 2 { self.into_table(options) } else { self.into_pictures(options) }
+        if self.shape.len() <= 2 { self.into_table(options) } else { self.into_pictures(options) }
     }
 
     pub fn into_labels(self) -> Result<TextColumn> {
@@ -43,7 +46,7 @@ impl Array {
             return Err(DataError::NotLabels(format!("an array of shape {:?}", self.shape)));
         }
         let (element, mut names) = (self.element, TextColumn::empty(""));
-        self.for_each_block(|_, bytes| {
+        self.for_each_block(|bytes| {
             bytes.chunks(element.size()).for_each(|label| names.push(&element.to_text(label)));
             Ok(())
         })?;
@@ -52,9 +55,10 @@ impl Array {
 
     fn into_table(self, options: &ReadOptions) -> Result<Dataset> {
         let (width, element, size) = (self.features(), self.element, self.element.size());
-        let plan = Plan::new(numbered_names("x", width), false, &vec![Content::Numbers; width], options)?;
-        let mut rows = plan.start(options, Some(element.number))?;
-        self.for_each_block(|first, bytes| {
+        let mut plan = Plan::new(numbered_names("x", width), false, &vec![Content::Numbers; width], options)?;
+        let mut rows = plan.start(options, Some(element.number), self.forecast())?;
+        let mut infinities = 0;
+        self.for_each_block(|bytes| {
             for (column, cells) in &mut rows.carried {
                 bytes.chunks(width * size).for_each(|row| cells.push(&element.to_text(&row[*column * size..][..size])));
             }
@@ -62,9 +66,12 @@ impl Array {
             for row in element.decode(bytes).chunks(width) {
                 features.extend(plan.features.iter().map(|&column| row[column]));
             }
-            check_values(&features, first, plan.features.len(), |value| !value.is_infinite())?;
+            for value in features.iter_mut().filter(|value| value.is_infinite()) {
+                (*value, infinities) = (f64::NAN, infinities + 1);
+            }
             rows.push(&features)
         })?;
+        plan.decisions.extend((infinities > 0).then_some(Decision::Infinities(infinities)));
         plan.finish(rows)
     }
 
@@ -86,15 +93,13 @@ impl Array {
             }
         }
         let element = self.element;
-        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number), options);
-        self.for_each_block(|_, bytes| match element.number {
+        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number), options, self.forecast());
+        self.for_each_block(|bytes| match element.number {
             Number::U8 => pixels.push_bytes(bytes),
             _ => pixels.push(&element.decode(bytes)),
         })?;
-        let mut dataset = pixels.finish();
-        if forms.len() > 1 {
-            dataset.notices.push(format!("either end could hold the channels; read as {first} (see --image-shape)"));
-        }
+        let mut dataset = pixels.finish()?;
+        dataset.tell((forms.len() > 1).then_some(Decision::Channels(first)));
         Ok(dataset)
     }
 
@@ -117,8 +122,18 @@ impl Array {
         self.shape[1..].iter().product()
     }
 
-    /// Gives `take` the index of each block's first example, and the block's bytes in C order.
-    fn for_each_block(mut self, mut take: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+    /// The values end their file, or it is damaged.
+    fn forecast(&self) -> Forecast {
+        let count = self.shape[0] * self.features();
+        let start = (self.input.most_bytes as usize).saturating_sub(count * self.element.size());
+        Forecast {
+            count,
+            file: self.input.file.as_ref().and_then(|file| Some((Arc::new(file.try_clone().ok()?), start))),
+        }
+    }
+
+    /// Gives `take` each block's bytes in C order.
+    fn for_each_block(mut self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (examples, step) = (self.shape[0], block_rows(self.features()));
         let example_bytes = self.features() * self.element.size();
         if self.fortran_order {
@@ -127,7 +142,7 @@ impl Array {
             let (mut file, body) = self.find_body()?;
             for first in (0..examples).step_by(slab_rows) {
                 let slab = self.transposed_slab(&mut file, body, first, slab_rows.min(examples - first))?;
-                slab.chunks(step * example_bytes).zip((first..).step_by(step)).try_for_each(|(b, at)| take(at, b))?;
+                slab.chunks(step * example_bytes).try_for_each(&mut take)?;
             }
             return Ok(());
         }
@@ -137,7 +152,7 @@ impl Array {
             if self.read(wanted, &mut block)? < wanted {
                 return Err(self.wrong_length("less"));
             }
-            take(first, &block)?;
+            take(&block)?;
         }
         // Reading to the end also makes gzip verify its checksum.
         if self.read(1, &mut block)? > 0 { Err(self.wrong_length("more")) } else { Ok(()) }
@@ -150,12 +165,18 @@ impl Array {
 
     /// The file, and where in it the values start.
     fn find_body(&mut self) -> Result<(File, u64)> {
-        let packed = DataError::UnknownInput("a Fortran-order array in a pipe or in gzip");
-        let file = self.input.file.take().ok_or(packed)?;
-        let held = std::io::copy(&mut self.input.stream, &mut std::io::sink()).map_err(DataError::Read)?;
+        let (file, length, held) = match self.input.file.take() {
+            Some(file) => (file, self.input.most_bytes, std::io::copy(&mut self.input.stream, &mut std::io::sink())),
+            None => {
+                let body = spool(&mut self.input.stream)?;
+                let held = body.metadata().map(|it| it.len());
+                (body, 0, held)
+            }
+        };
+        let held = held.map_err(DataError::Read)?;
         match held.cmp(&((self.shape[0] * self.features() * self.element.size()) as u64)) {
             std::cmp::Ordering::Less => Err(self.wrong_length("less")),
-            std::cmp::Ordering::Equal => Ok((file, self.input.most_bytes.saturating_sub(held))),
+            std::cmp::Ordering::Equal => Ok((file, length.saturating_sub(held))),
             std::cmp::Ordering::Greater => Err(self.wrong_length("more")),
         }
     }

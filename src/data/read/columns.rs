@@ -1,14 +1,17 @@
 //! Decides which of a table's columns are features, labels or carried along, for text and arrays alike.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use super::decision::Decision;
 use super::element::Number;
+use super::names;
 use super::pixels::Pixels;
 use crate::data::dataset::check_distinct;
 use crate::data::error::list;
 use crate::data::form::{PIXEL_PREFIX, numbered_names};
-use crate::data::origin::Offsets;
+use crate::data::origin::{Offsets, Stored};
+use crate::data::storage::Forecast;
 use crate::data::{Axes, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits};
 
 /// What a column's first cells hold.
@@ -26,7 +29,7 @@ pub struct Plan {
     pub features: Vec<usize>,
     /// Columns that start empty. They are read both as features and as text, until `settle` knows which they are.
     pub undecided: Vec<usize>,
-    pub notices: Vec<String>,
+    pub decisions: Vec<Decision>,
     named: bool,
     label: Option<usize>,
     /// The pictures that the rows are folded into.
@@ -51,17 +54,17 @@ impl Plan {
     pub fn new(names: Vec<String>, named: bool, contents: &[Content], options: &ReadOptions) -> Result<Self> {
         let unknown =
             |option, name: &String| DataError::UnknownColumn { option, name: name.clone(), columns: list(&names) };
-        let label = options.labels.as_ref().and_then(|label| names.iter().position(|name| name == label));
+        let label = options.labels.as_ref().and_then(|label| names::find(std::slice::from_ref(label), &names)[0]);
         if let Some(name) = options.labels.as_ref().filter(|name| label.is_none() && !Path::new(name).exists()) {
             return Err(unknown("--labels", name));
         }
         // A later file need not have the columns that training left out.
-        if let Some(name) = options.ignore.iter().find(|name| options.expect.is_none() && !names.contains(name)) {
-            return Err(unknown("--ignore", name));
+        let ignored = names::find(&options.ignore, &names);
+        if let Some(at) = ignored.iter().position(Option::is_none).filter(|_| options.expect.is_none()) {
+            return Err(unknown("--ignore", &options.ignore[at]));
         }
-        let ignored: HashSet<&String> = options.ignore.iter().collect();
-        let free: Vec<usize> =
-            (0..names.len()).filter(|&at| Some(at) != label && !ignored.contains(&names[at])).collect();
+        let taken: HashSet<usize> = ignored.into_iter().flatten().chain(label).collect();
+        let free: Vec<usize> = (0..names.len()).filter(|at| !taken.contains(at)).collect();
         let holding = |wanted: &[Content]| -> Vec<usize> {
             free.iter().copied().filter(|&at| wanted.contains(&contents[at])).collect()
         };
@@ -70,7 +73,7 @@ impl Plan {
         let mut plan = Self {
             features: Vec::new(),
             undecided: Vec::new(),
-            notices: Vec::new(),
+            decisions: Vec::new(),
             folded: None,
             names,
             named,
@@ -115,18 +118,17 @@ impl Plan {
             (Form::Pictures { .. }, Some(names)) => (names, !self.has_output_names(names.len())),
             (Form::Pictures { .. }, None) => return Ok(None),
         };
-        let wanted: HashSet<&String> = columns.iter().collect();
-        check_distinct(self.names.iter().filter(|name| wanted.contains(name)))?;
-        let place: HashMap<&String, usize> = self.names.iter().zip(0..).collect();
-        let lacking: Vec<&String> = columns.iter().filter(|name| !place.contains_key(name)).collect();
+        let places = names::find(columns, &self.names);
+        let lacking: Vec<&String> =
+            columns.iter().zip(&places).filter(|(_, at)| at.is_none()).map(|(it, _)| it).collect();
         if named && !lacking.is_empty() {
             return Err(DataError::LackingColumns { lacking: list(&lacking), columns: list(&self.names) });
         }
         // Codes z0 to z9 are not codes z0 to z3 with six spare columns.
         let prefix = columns[0].trim_end_matches(|c: char| c.is_ascii_digit());
         let next = format!("{prefix}{}", columns.len());
-        let longer = !named && place.contains_key(&next) && !wanted.contains(&next);
-        Ok((lacking.is_empty() && !longer).then(|| columns.iter().map(|name| place[name]).collect()))
+        let longer = !named && self.names.contains(&next) && !columns.contains(&next);
+        Ok((lacking.is_empty() && !longer).then(|| places.into_iter().flatten().collect()))
     }
 
     /// Whether the header ends in the names that elbo gives pixels in its own CSV files, which are in order.
@@ -134,26 +136,24 @@ impl Plan {
         self.names.ends_with(&numbered_names(PIXEL_PREFIX, pixels))
     }
 
-    fn notice_left_out(&mut self, why: &str, columns: &[usize]) {
-        let shown = |&at: &usize| if self.names[at].is_empty() { "(unnamed)" } else { self.names[at].as_str() };
+    fn notice_left_out(&mut self, why: &'static str, columns: &[usize]) {
+        let shown = |&at: &usize| if self.names[at].is_empty() { "(unnamed)".into() } else { self.names[at].clone() };
         if !columns.is_empty() {
-            let names = list(&columns.iter().map(shown).collect::<Vec<_>>());
-            self.notices.push(format!("left out of the features: {why} {names}"));
+            self.decisions.push(Decision::LeftOut { why, names: columns.iter().map(shown).collect() });
         }
     }
 
     /// An empty store for the rows. `number` is their type in the file, which text does not have.
-    pub fn start(&self, options: &ReadOptions, number: Option<Number>) -> Result<Rows> {
+    pub fn start(&self, options: &ReadOptions, number: Option<Number>, forecast: Forecast) -> Result<Rows> {
         let mut carried = vec![true; self.names.len()];
         self.features.iter().for_each(|&at| carried[at] = false);
         self.undecided.iter().chain(&self.label).for_each(|&at| carried[at] = true);
         let carried = (0..carried.len()).filter(|&at| carried[at]).map(|at| (at, TextColumn::empty(&self.names[at])));
         let store = match &self.folded {
-            Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options)),
+            Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options, forecast)),
             None => {
-                check_distinct(self.features.iter().map(|&at| &self.names[at]))?;
                 let origin = options.expect.as_ref().map(|expected| expected.origin.as_slice());
-                Store::Table(Offsets::new(self.features.len(), origin))
+                Store::Table(Offsets::new(self.features.len(), origin, &forecast))
             }
         };
         Ok(Rows { carried: carried.collect(), store, features: self.features.len(), count: 0 })
@@ -178,23 +178,40 @@ impl Plan {
         let columns: Vec<String> = self.features.iter().map(|&at| self.names[at].clone()).collect();
         let mut dataset = match rows.store {
             Store::Pictures(pixels) => {
-                let mut dataset = pixels.finish();
+                let mut dataset = pixels.finish()?;
                 if self.named && check_distinct(&columns).is_ok() {
                     dataset.conventions.folded_columns = columns;
                 }
                 dataset
             }
-            Store::Table(offsets) => Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets),
+            Store::Table(offsets) => Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets)?,
         };
         let labels = rows.carried.iter().find(|(at, _)| Some(*at) == self.label);
         dataset.labels = labels.map(|(_, names)| Labels::from_names(names.cells())).transpose()?;
         dataset.carried = rows.carried.into_iter().map(|(_, cells)| cells).collect();
-        dataset.notices.extend(self.notices);
+        dataset.tell(self.decisions);
         Ok(dataset)
     }
 }
 
 impl Rows {
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    /// The features so far, unless they are folded into pictures.
+    pub fn table(&self) -> Option<Stored<'_>> {
+        if let Store::Table(offsets) = &self.store { offsets.stored() } else { None }
+    }
+
+    /// Drops these rows of a table.
+    pub fn remove(&mut self, rows: &BTreeSet<usize>) -> Result<()> {
+        let (Store::Table(offsets), false) = (&mut self.store, rows.is_empty()) else { return Ok(()) };
+        self.carried.iter_mut().for_each(|(_, cells)| cells.remove(rows));
+        self.count -= rows.len();
+        offsets.remove_rows(rows)
+    }
+
     /// Adds rows of features, in the plan's order.
     pub fn push(&mut self, features: &[f64]) -> Result<()> {
         self.count += features.len() / self.features;

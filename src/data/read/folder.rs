@@ -1,23 +1,37 @@
 //! A folder of picture files, decoded in parallel into one shape.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
-use super::picture::{self, Header};
-use crate::data::error::list;
+use super::decision::Decision;
+use super::picture::{self, Header, Samples};
+use super::{is_hidden, scale};
+use crate::data::conventions::White;
 use crate::data::write::to_byte;
-use crate::data::{Axes, DataError, Dataset, Form, ImageShape, Labels, Result, TextColumn, Values, limits};
+use crate::data::{
+    Axes, Conventions, DataError, Dataset, Form, ImageShape, Labels, ReadOptions, Result, TextColumn, Values, limits,
+};
 
 /// With no shape given, pictures with a longer side than this are shrunk to `SHRUNK_SIDE`.
 const LONGEST_SIDE: usize = 128;
 const SHRUNK_SIDE: usize = 64;
 
-pub fn read(root: &Path, shape: Option<ImageShape>) -> Result<Dataset> {
-    let (mut paths, mut names, mut strays) = (Vec::new(), TextColumn::empty("file"), Vec::new());
+/// A file, or a page of one.
+struct Picture<'a> {
+    path: &'a Path,
+    header: Header,
+    /// What its values on 0 to 1 are multiplied by, to give the stored ones.
+    gain: Option<f32>,
+}
+
+pub fn read(root: &Path, options: &ReadOptions) -> Result<Dataset> {
+    let (mut files, mut strays) = (Vec::new(), Vec::new());
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
-    for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
+    for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         let entry = entry.map_err(|cause| {
             let path = cause.path().unwrap_or(root).to_owned();
             DataError::Read(cause.into()).in_file(&path)
@@ -25,63 +39,96 @@ pub fn read(root: &Path, shape: Option<ImageShape>) -> Result<Dataset> {
         let parts = entry.path().strip_prefix(root).unwrap_or(entry.path()).iter();
         let name = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         if entry.file_type().is_file() && picture::has_picture_name(entry.path()) {
-            names.push(&name);
-            paths.push(entry.into_path());
+            files.push((entry.into_path(), name));
         } else if !entry.file_type().is_dir() {
             strays.push(name);
         }
     }
-    if paths.is_empty() {
+    check_foreign(&files, &strays)?;
+    if files.is_empty() {
         return Err(DataError::NoPictures);
     }
 
-    let mut dataset = decode_all(&paths, shape)?;
-    if !strays.is_empty() {
-        dataset.notices.push(format!("skipped, as they are no pictures that elbo reads: {}", list(&strays)));
-    }
+    let mut dataset = decode_all(&files, options)?;
+    let names = &dataset.carried[0];
     let classes = || names.cells().filter_map(|name| Some(name.split_once('/')?.0));
-    match paths.len() - classes().count() {
+    match dataset.len() - classes().count() {
         0 => dataset.labels = Some(Labels::from_names(classes())?),
-        loose if loose == paths.len() => {}
-        loose => dataset
-            .notices
-            .push(format!("sub-folders are not read as classes: {loose} of the pictures lie outside them")),
+        loose => dataset.tell((loose < dataset.len()).then_some(Decision::LoosePictures(loose))),
     }
-    Ok(Dataset { carried: vec![names], ..dataset })
-}
-
-pub fn read_one(path: &Path, shape: Option<ImageShape>) -> Result<Dataset> {
-    let name = TextColumn::new("file", path.file_name().map(|name| name.to_string_lossy()));
-    Ok(Dataset { carried: vec![name], ..decode_all(&[path.to_owned()], shape)? })
-}
-
-fn is_hidden(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".") || entry.file_name() == "__MACOSX"
-}
-
-fn decode_all(paths: &[PathBuf], shape: Option<ImageShape>) -> Result<Dataset> {
-    let headers: Vec<_> = paths.par_iter().map(|path| picture::header(path).map_err(|e| e.in_file(path))).collect();
-    let headers = headers.into_iter().collect::<Result<Vec<Header>>>()?;
-    let ImageShape { height, width, channels: given } = shape.unwrap_or_else(|| usual_shape(&headers));
-    let mut channels = given.unwrap_or(if headers.iter().any(|header| header.colour) { 3 } else { 1 });
-
-    let values = if headers.iter().any(|header| header.deep) {
-        Values::Floats(decode_as(paths, &mut channels, given.is_none(), (height, width), |value| value)?)
-    } else {
-        Values::Bytes(decode_as(paths, &mut channels, given.is_none(), (height, width), to_byte)?)
-    };
-    let mut dataset = Dataset::new(Form::pictures(channels, height, width, Axes::ChannelsLast), values);
-    let resized = headers.iter().filter(|header| (header.height, header.width) != (height, width)).count();
-    if resized > 0 {
-        let advice = if shape.is_none() { "; --image-shape picks another size" } else { "" };
-        dataset.notices.push(format!("resized {resized} of {} pictures to {height}x{width}{advice}", paths.len()));
-    }
+    dataset.tell((!strays.is_empty()).then_some(Decision::NoPictures(strays)));
     Ok(dataset)
 }
 
+pub fn read_one(path: &Path, options: &ReadOptions) -> Result<Dataset> {
+    decode_all(&[(path.to_owned(), path.file_name().unwrap_or_default().to_string_lossy().into())], options)
+}
+
+/// Fails if most pictures are in formats that elbo cannot read. One with a readable twin, as RAW beside JPEG, is not lost.
+fn check_foreign(files: &[(PathBuf, String)], strays: &[String]) -> Result<()> {
+    let readable: HashSet<_> = files.iter().map(|(path, _)| path.file_stem()).collect();
+    let lost = strays.iter().map(Path::new).filter(|path| !readable.contains(&path.file_stem()));
+    let mut formats: Vec<String> = lost.filter_map(picture::foreign_format).collect();
+    if formats.len() <= files.len() {
+        return Ok(());
+    }
+    formats.sort();
+    let commonest = formats.chunk_by(String::eq).max_by_key(|run| run.len()).map(|run| run[0].clone());
+    let which = format!("{} of its {} pictures are in formats such as", formats.len(), formats.len() + files.len());
+    Err(DataError::ForeignPictures { which, extension: commonest.unwrap_or_default() })
+}
+
+fn decode_all(files: &[(PathBuf, String)], options: &ReadOptions) -> Result<Dataset> {
+    let shape = options.picture_shape()?;
+    let pages: Vec<_> = files.par_iter().map(|(path, _)| picture::headers(path).map_err(|e| e.in_file(path))).collect();
+    let (mut pictures, mut names, mut stacks) = (Vec::new(), TextColumn::empty(TextColumn::FILE), Vec::new());
+    for ((path, name), pages) in files.iter().zip(pages) {
+        let pages = pages?;
+        let digits = pages.len().to_string().len();
+        for (&header, page) in pages.iter().zip(1..) {
+            names.push(&if pages.len() > 1 { format!("{name}#{page:0digits$}") } else { name.clone() });
+            pictures.push(Picture { path, header, gain: gain(header.samples, options.conventions())? });
+        }
+        stacks.extend(Some(pages.len()).filter(|&pages| pages > 1));
+    }
+    let any = |test: &dyn Fn(&Picture) -> bool| pictures.iter().any(test);
+    let ImageShape { height, width, channels: given } = shape.unwrap_or_else(|| usual_shape(&pictures));
+    let mut channels = given.unwrap_or(if any(&|it| it.header.colour) { 3 } else { 1 });
+
+    let (size, over_black) = ((height, width), AtomicUsize::new(0));
+    let values = if any(&|it| it.header.samples != Samples::EightBit || it.gain.is_some()) {
+        Values::Floats(decode_as(&pictures, &mut channels, given.is_none(), size, &over_black, |value| value)?.into())
+    } else {
+        Values::Bytes(decode_as(&pictures, &mut channels, given.is_none(), size, &over_black, to_byte)?.into())
+    };
+    let mut dataset = Dataset::new(Form::pictures(channels, height, width, Axes::ChannelsLast), values);
+    if options.expect.is_none()
+        && dataset.conventions.white == Some(White::Unscaled)
+        && any(&|it| it.header.samples == Samples::Unscaled)
+    {
+        // Floats of any size beside integers on 0 to 1 would be on two scales.
+        let trained = Some(&dataset.conventions);
+        if pictures.iter().any(|it| !matches!(gain(it.header.samples, trained), Ok(None))) {
+            return Err(DataError::MixedScales);
+        }
+    }
+    let (all, over_black) = (pictures.len(), over_black.into_inner());
+    let resized = pictures.iter().filter(|it| (it.header.height, it.header.width) != size).count();
+    dataset.tell((resized > 0).then_some(Decision::Resized { resized, all, height, width, chosen: shape.is_none() }));
+    dataset.tell((!stacks.is_empty()).then(|| Decision::Stacks { files: stacks.len(), pages: stacks.iter().sum() }));
+    dataset.tell((over_black > 0).then_some(Decision::OverBlack(over_black)));
+    dataset.tell(any(&|it| it.gain.is_some()).then_some(Decision::StoredValues));
+    Ok(Dataset { carried: vec![names], ..dataset })
+}
+
+fn gain(samples: Samples, trained: Option<&Conventions>) -> Result<Option<f32>> {
+    let (Some(white), Some(trained)) = (samples.white(), trained) else { return Ok(None) };
+    Ok(scale::keeps_stored_values(trained, white, matches!(samples, Samples::Signed(_)))?.then_some(white))
+}
+
 /// The size of the median picture, shrunk if it is a photograph's.
-fn usual_shape(headers: &[Header]) -> ImageShape {
-    let mut sizes: Vec<(usize, usize)> = headers.iter().map(|header| (header.height, header.width)).collect();
+fn usual_shape(pictures: &[Picture]) -> ImageShape {
+    let mut sizes: Vec<(usize, usize)> = pictures.iter().map(|it| (it.header.height, it.header.width)).collect();
     sizes.sort_by_key(|&(height, width)| (height * width, height));
     let (height, width) = sizes[sizes.len() / 2];
     let longest = height.max(width);
@@ -92,26 +139,31 @@ fn usual_shape(headers: &[Header]) -> ImageShape {
 
 /// If `may_be_grey` and no pixel has any colour, as in many a GIF or scan, `channels` becomes 1.
 fn decode_as<T: bytemuck::Pod + PartialEq + Send>(
-    paths: &[PathBuf],
+    pictures: &[Picture],
     channels: &mut usize,
     may_be_grey: bool,
     (height, width): (usize, usize),
+    over_black: &AtomicUsize,
     convert: impl Fn(f32) -> T + Sync,
 ) -> Result<Vec<T>> {
     let (plane, features) = (height * width, limits::features(&[*channels, height, width])?);
-    let mut values: Vec<T> = limits::zeros(limits::values(paths.len(), features)?)?;
-    let failure = values.par_chunks_mut(features).zip(paths).find_map_first(|(example, path)| {
-        let decoded = picture::decode(path, *channels, height, width);
-        let fill = |decoded: Vec<f32>| example.iter_mut().zip(decoded).for_each(|(to, value)| *to = convert(value));
-        decoded.map(fill).err().map(|error| error.in_file(path))
-    });
+    let mut values: Vec<T> = limits::zeros(limits::values(pictures.len(), features)?)?;
+    let failure =
+        values.par_chunks_mut(features).zip(pictures).find_map_first(|(example, &Picture { path, header, gain })| {
+            let fill = |decoded: picture::Decoded| {
+                over_black.fetch_add(decoded.over_black.into(), Relaxed);
+                let scaled = decoded.values.into_iter().map(|value| gain.map_or(value, |gain| (value * gain).round()));
+                example.iter_mut().zip(scaled).for_each(|(to, value)| *to = convert(value));
+            };
+            picture::decode(path, header, *channels, height, width).map(fill).err().map(|error| error.in_file(path))
+        });
     failure.map_or(Ok(()), Err)?;
 
     let grey = |example: &[T]| example[plane..] == example[..features - plane];
     if may_be_grey && *channels > 1 && values.chunks(features).all(grey) {
-        (0..paths.len())
+        (0..pictures.len())
             .for_each(|index| values.copy_within(index * features..index * features + plane, index * plane));
-        values.truncate(paths.len() * plane);
+        values.truncate(pictures.len() * plane);
         values.shrink_to_fit();
         *channels = 1;
     }

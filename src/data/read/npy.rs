@@ -1,15 +1,27 @@
 //! The header of a NumPy `.npy` file.
 
+#[cfg(any(feature = "archives", feature = "sheets"))]
+use std::io::Read;
+
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::array::Array;
 use super::element::{Element, Number};
-use super::input::{Input, peek};
+use super::input::{self, Input, peek};
 use crate::data::error::excerpt;
 use crate::data::{DataError, Result, limits};
 
 /// NumPy refuses longer headers too.
 const MAX_HEADER_BYTES: usize = 10_000;
+
+/// Whether an array's first bytes give it a second axis.
+#[cfg(any(feature = "archives", feature = "sheets"))]
+pub fn has_several_axes(array: impl Read) -> bool {
+    let mut start = Vec::new();
+    array.take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start).is_ok()
+        && check_header(&start).is_ok()
+        && NpyHeader::from_reader(start.as_slice()).is_ok_and(|header| header.shape().iter().skip(1).any(|&it| it > 1))
+}
 
 pub fn open(mut input: Input) -> Result<Array> {
     let start;
@@ -56,5 +68,5 @@ fn check_header(start: &[u8]) -> Result<()> {
 }
 
 fn damaged(cause: &str) -> DataError {
-    DataError::Damaged { format: ".npy", cause: excerpt(cause.lines().next().unwrap_or_default()) }
+    input::damaged(".npy")(cause)
 }

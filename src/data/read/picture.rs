@@ -8,39 +8,119 @@ use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
+use super::input::guarded;
+use super::tiff;
 use crate::data::files::extension;
 use crate::data::{DataError, Result, limits};
 
-/// What a file's header says, with the EXIF rotation applied.
+/// Formats that cameras, phones, scanners and microscopes write, and that elbo has no decoder for.
+const FOREIGN: &str = "heic heif hif avif jxl jp2 j2k jpx dng cr2 cr3 crw nef nrw arw orf rw2 raf pef srw \
+                       dcm czi nd2 lif lsm fits exr hdr psd xcf tga ico dds qoi pcx svg";
+
+/// What a picture's header says, with the EXIF rotation applied.
 #[derive(Clone, Copy)]
 pub struct Header {
     pub height: usize,
     pub width: usize,
     pub colour: bool,
-    /// Whether it has more than 8 bits a channel.
-    pub deep: bool,
-    orientation: Orientation,
+    pub samples: Samples,
+    pub orientation: Orientation,
+    /// For a TIFF, the offset of this page's directory.
+    pub page: Option<u64>,
+}
+
+/// How a file stores its pixels.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Samples {
+    /// Or fewer bits.
+    EightBit,
+    SixteenBit,
+    /// With this greatest value.
+    Signed(f32),
+    /// Floats and 32-bit integers, which have no white.
+    Unscaled,
+}
+
+/// A picture's values, channels first: on 0 to 1 if its samples have a white, and multiples of 1/255 if they are 8-bit.
+pub struct Decoded {
+    pub values: Vec<f32>,
+    pub over_black: bool,
+}
+
+impl Header {
+    pub fn new(
+        (mut width, mut height): (u32, u32),
+        colour: bool,
+        samples: Samples,
+        orientation: Orientation,
+    ) -> Result<Self> {
+        limits::check("pixels", u128::from(width) * u128::from(height), limits::MAX_PIXELS, "shrink the picture")?;
+        if width == 0 || height == 0 {
+            return Err(DataError::Picture("it has no pixels".into()));
+        }
+        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        if matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH) {
+            (width, height) = (height, width);
+        }
+        Ok(Self { height: height as usize, width: width as usize, colour, samples, orientation, page: None })
+    }
+}
+
+impl Samples {
+    pub fn white(self) -> Option<f32> {
+        match self {
+            Self::EightBit => Some(u8::MAX.into()),
+            Self::SixteenBit => Some(u16::MAX.into()),
+            Self::Signed(white) => Some(white),
+            Self::Unscaled => None,
+        }
+    }
 }
 
 pub fn has_picture_name(path: &Path) -> bool {
-    ImageFormat::from_extension(extension(path)).is_some_and(|format| format.reading_enabled())
+    let extension = extension(path);
+    matches!(extension.as_str(), "tif" | "tiff" | "btf" | "tf8" | "jpe")
+        || ImageFormat::from_extension(extension).is_some_and(|format| format.reading_enabled())
 }
 
-pub fn header(path: &Path) -> Result<Header> {
-    Ok(open(BufReader::new(File::open(path).map_err(DataError::Read)?))?.0)
+/// The path's extension, if it is that of a picture which elbo cannot read.
+pub fn foreign_format(path: &Path) -> Option<String> {
+    let (lower, as_written) = (extension(path), path.extension()?.to_string_lossy());
+    FOREIGN.split(' ').any(|it| it == lower).then(|| as_written.into())
 }
 
-/// The picture on 0 to 1, channels first. An 8-bit file gives multiples of 1/255.
-pub fn decode(path: &Path, channels: usize, height: usize, width: usize) -> Result<Vec<f32>> {
-    let bytes = fs::read(path).map_err(DataError::Read)?;
-    if is_cut_jpeg(&bytes) {
-        return Err(DataError::Picture("the file is cut short".into()));
+/// One for each picture in the file.
+pub fn headers(path: &Path) -> Result<Vec<Header>> {
+    let mut file = BufReader::new(File::open(path).map_err(DataError::Read)?);
+    if tiff::is_tiff(file.fill_buf().map_err(DataError::Read)?) {
+        return guarded("TIFF", || tiff::headers(path));
     }
-    let (header, decoder) = open(Cursor::new(bytes))?;
-    let mut picture = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
+    let mut decoder = open(file)?;
+    let colours = decoder.color_type();
+    let samples = match colours.bytes_per_pixel() / colours.channel_count() {
+        1 => Samples::EightBit,
+        2 => Samples::SixteenBit,
+        _ => Samples::Unscaled,
+    };
+    let orientation = decoder.orientation().map_err(undecodable)?;
+    Ok(vec![Header::new(decoder.dimensions(), colours.has_color(), samples, orientation)?])
+}
+
+pub fn decode(path: &Path, header: Header, channels: usize, height: usize, width: usize) -> Result<Decoded> {
+    let mut picture = match header.page {
+        Some(page) => guarded("TIFF", || tiff::decode(path, page, header.samples))?,
+        None => {
+            let bytes = fs::read(path).map_err(DataError::Read)?;
+            if is_cut_jpeg(&bytes) {
+                return Err(DataError::Picture("the file is cut short".into()));
+            }
+            DynamicImage::from_decoder(open(Cursor::new(bytes))?).map_err(undecodable)?
+        }
+    };
     picture.apply_orientation(header.orientation);
+    let mut over_black = false;
     if picture.color().has_alpha() && channels % 2 == 1 {
-        picture = over_white(picture);
+        (picture, over_black) = flatten(picture);
     }
     let pixels = resize(picture, width as u32, height as u32)?.into_rgba32f();
 
@@ -53,34 +133,21 @@ pub fn decode(path: &Path, channels: usize, height: usize, width: usize) -> Resu
             _ => [red, green, blue, alpha][channel],
         }));
     }
-    if !header.deep {
+    if header.samples == Samples::EightBit {
         values.iter_mut().for_each(|value| *value = f32::from(crate::data::write::to_byte(*value)) / 255.0);
     } else if values.iter().any(|value| !value.is_finite()) {
         return Err(DataError::Picture("a pixel is not a finite number".into()));
     }
-    Ok(values)
+    Ok(Decoded { values, over_black })
 }
 
 /// Goes by the content, since many a `.jpg` is a PNG.
-fn open(source: impl BufRead + Seek + 'static) -> Result<(Header, impl ImageDecoder)> {
+fn open(source: impl BufRead + Seek + 'static) -> Result<impl ImageDecoder> {
     let mut reader = ImageReader::new(source).with_guessed_format().map_err(DataError::Read)?;
     let mut allowed = Limits::default();
     allowed.max_alloc = Some(limits::MAX_PIXELS * 8);
     reader.limits(allowed);
-    let mut decoder = reader.into_decoder().map_err(undecodable)?;
-    let (mut width, mut height) = decoder.dimensions();
-    limits::check("pixels", u128::from(width) * u128::from(height), limits::MAX_PIXELS, "shrink the picture")?;
-    if width == 0 || height == 0 {
-        return Err(DataError::Picture("it has no pixels".into()));
-    }
-    let orientation = decoder.orientation().map_err(undecodable)?;
-    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    if matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH) {
-        (width, height) = (height, width);
-    }
-    let colours = decoder.color_type();
-    let (colour, deep) = (colours.has_color(), colours.bytes_per_pixel() > colours.channel_count());
-    Ok((Header { height: height as usize, width: width as usize, colour, deep, orientation }, decoder))
+    reader.into_decoder().map_err(undecodable)
 }
 
 /// The JPEG decoder paints the lost part of a cut file grey and reports nothing, so the end marker is looked for here.
@@ -95,16 +162,27 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
     memchr::memmem::find(rest, &[0xff, 0xd9]).is_none()
 }
 
+/// Lays a picture over white or, if it is a white shape that would vanish there, over black; and says whether black.
+///
 /// This comes before resizing, or the hidden colour of clear pixels would bleed into the edges.
-fn over_white(picture: DynamicImage) -> DynamicImage {
+fn flatten(picture: DynamicImage) -> (DynamicImage, bool) {
     const WHITE: u32 = u16::MAX as u32;
     let mut pixels = picture.into_rgba16();
+    let (mut ink, mut white_ink) = (0, 0);
+    for &image::Rgba([red, green, blue, alpha]) in pixels.pixels() {
+        ink += u64::from(alpha);
+        white_ink += if u32::from(red.min(green).min(blue)) > WHITE / 10 * 9 { u64::from(alpha) } else { 0 };
+    }
+    // A white page with clear corners is no white shape.
+    let area = u64::from(WHITE) * u64::from(pixels.width()) * u64::from(pixels.height());
+    let over_black = 100 * white_ink > 99 * ink && 20 * ink < 19 * area;
     for image::Rgba([colours @ .., alpha]) in pixels.pixels_mut() {
+        let fade = |value: u32| (value * u32::from(*alpha) + WHITE / 2) / WHITE;
         for colour in colours {
-            *colour = (WHITE - ((WHITE - u32::from(*colour)) * u32::from(*alpha) + WHITE / 2) / WHITE) as u16;
+            *colour = if over_black { fade((*colour).into()) } else { WHITE - fade(WHITE - u32::from(*colour)) } as u16;
         }
     }
-    pixels.into()
+    (pixels.into(), over_black)
 }
 
 fn resize(picture: DynamicImage, width: u32, height: u32) -> Result<DynamicImage> {

@@ -29,7 +29,7 @@ pub fn generate(shape: Option<ImageShape>) -> Result<Dataset> {
         picture.chunks_mut(height * width).for_each(|plane| draw(index, plane, height, width));
     });
     let labels = Labels::from_names((0..EXAMPLES).map(|index| CLASSES[index % CLASSES.len()].0))?;
-    Dataset::new(form, Values::Bytes(bytes)).labelled(labels)
+    Dataset::new(form, Values::Bytes(bytes.into())).labelled(labels)
 }
 
 fn draw(index: usize, plane: &mut [u8], height: usize, width: usize) {

@@ -1,49 +1,104 @@
 //! What one cell holds: a number in any of the ways that spreadsheets show them, nothing, or a word.
 
-use crate::data::conventions::Mark;
+use crate::data::Mark;
 
 const MISSING: [&str; 13] = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "?", "-", "--", "."];
+/// Those errors that are not of the form `#NAME!`, `#NAME?` or `Err:502`.
+const ERRORS: [&str; 7] = ["#nv", "#n/d", "#n/b", "∞", "-∞", "1.#inf", "-1.#ind"];
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+/// East Asian keyboards type full-width forms, which lie this far above their ASCII.
+const WIDE_OFFSET: u32 = 0xfee0;
+const WIDE_DIGITS: std::ops::RangeInclusive<char> = '０'..='９';
 
+/// A cell as its file stores it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cell {
-    /// It may be infinite.
+pub enum Cell<'a> {
+    Text(&'a [u8]),
+    Number(f64),
+}
+
+/// What a cell means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Value {
     Number(f64),
     Missing,
+    /// A calculation that failed: a spreadsheet's error, or infinity.
+    Error,
     Word,
 }
 
-impl Cell {
-    pub fn parse(bytes: &[u8], mark: Mark) -> Self {
-        match plain_number(bytes, mark) {
-            Some(number) if number.is_nan() => Self::Missing,
-            Some(number) => Self::Number(number),
-            None => str::from_utf8(bytes).map_or(Self::Word, |text| Self::parse_text(text.trim(), mark)),
+impl<'a> Cell<'a> {
+    pub const EMPTY: Self = Self::Text(&[]);
+
+    #[inline]
+    pub fn value(self, mark: Mark) -> Value {
+        match self {
+            Self::Number(number) => Value::of(number),
+            Self::Text(bytes) => match plain_number(bytes, mark) {
+                Some(number) => Value::of(number),
+                None => str::from_utf8(bytes).map_or(Value::Word, |text| Value::parse(text.trim(), mark)),
+            },
         }
     }
 
     /// For use before the decimal mark is known.
-    pub fn guess(bytes: &[u8]) -> Self {
-        match Self::parse(bytes, Mark::Point) {
-            Self::Word => Self::parse(bytes, Mark::Comma),
-            cell => cell,
+    pub fn guess(self) -> Value {
+        match self.value(Mark::Point) {
+            Value::Word => self.value(Mark::Comma),
+            value => value,
         }
     }
 
+    pub fn is_empty(self) -> bool {
+        matches!(self, Self::Text([]))
+    }
+
+    /// Its text, which a stored number does not have.
+    pub fn bytes(self) -> &'a [u8] {
+        if let Self::Text(bytes) = self { bytes } else { &[] }
+    }
+}
+
+impl Value {
     pub fn number(self) -> Option<f64> {
         if let Self::Number(number) = self { Some(number) } else { None }
     }
 
-    fn parse_text(text: &str, mark: Mark) -> Self {
+    fn of(number: f64) -> Self {
+        match number {
+            _ if number.is_finite() => Self::Number(number),
+            _ if number.is_nan() => Self::Missing,
+            _ => Self::Error,
+        }
+    }
+
+    fn parse(text: &str, mark: Mark) -> Self {
         let is = |word: &str| text.eq_ignore_ascii_case(word);
         if MISSING.into_iter().any(is) {
             Self::Missing
         } else if is("true") || is("false") {
             Self::Number(f64::from(is("true")))
+        } else if (text.starts_with('#') && text.ends_with(['!', '?']))
+            || text.starts_with("Err:5")
+            || ERRORS.into_iter().any(is)
+        {
+            Self::Error
+        } else if text.contains(|it| WIDE_DIGITS.contains(&it)) {
+            let narrow = |it: char| {
+                u32::from(it).checked_sub(WIDE_OFFSET).and_then(|it| u8::try_from(it).ok()).map_or(it, char::from)
+            };
+            Cell::Text(text.chars().map(narrow).collect::<String>().as_bytes()).value(mark)
         } else {
-            formatted_number(text, mark).map_or(Self::Word, Self::Number)
+            formatted_number(text, mark).or_else(|| fortran_number(text, mark)).map_or(Self::Word, Self::of)
         }
     }
+}
+
+/// Such as `1.5D+02`.
+fn fortran_number(text: &str, mark: Mark) -> Option<f64> {
+    let (mantissa, exponent) = text.split_once('D')?;
+    let fits = mantissa.contains('.') && exponent.starts_with(['+', '-']);
+    fits.then(|| plain_number(format!("{mantissa}e{exponent}").as_bytes(), mark))?
 }
 
 fn plain_number(bytes: &[u8], mark: Mark) -> Option<f64> {
@@ -80,7 +135,10 @@ fn formatted_number(text: &str, mark: Mark) -> Option<f64> {
     let mut groups = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
     let first = groups.next().filter(|first| digits(first) && digits(fraction))?;
     let grouped = (1..=3).contains(&first.len()) && !first.starts_with('0');
-    if !groups.all(|group| grouped && group.len() == 3 && digits(group)) {
+    // India has pairs of digits before the last three.
+    let fits = |group: &str, last: bool| group.len() == 3 || (group.len() == 2 && !last && whole.contains(','));
+    let last = groups.next_back().map(|group| (group, true));
+    if !groups.map(|group| (group, false)).chain(last).all(|(it, last)| grouped && digits(it) && fits(it, last)) {
         return None;
     }
     let whole: String = whole.chars().filter(char::is_ascii_digit).collect();

@@ -1,25 +1,132 @@
-//! Chooses each column's decimal mark.
+//! Chooses each feature's decimal mark, as soon as a block of rows needs one.
+//!
+//! The first of these that knows decides: the option, the column's own cells, the training file if this one is written
+//! like it, the other columns, and the delimiter. A choice that no cell shows must also fit the training data's size.
 
-use super::survey::{self, Survey};
-use crate::data::conventions::{Conventions, Mark};
+use rayon::prelude::*;
 
-/// Each feature's mark, or `None` where neither this file nor the training file shows it.
-pub fn choose(features: &[&Survey], delimiter: u8, trained: Option<&Conventions>) -> Vec<Option<Mark>> {
-    let own: Vec<Option<Mark>> = features.iter().map(|it| survey::mark(it.lean)).collect();
-    let of_table = survey::mark(features.iter().map(|it| it.lean).sum());
-    // A file that contradicts a mark, or has taken the comma for its delimiter, was written in another way.
-    let written_alike = |trained: &&Conventions| {
-        let agree = |pair| !matches!(pair, (&Some(then), &Some(now)) if then != now);
-        trained.decimal_marks.iter().zip(&own).all(agree) && (trained.comma_delimited || delimiter != b',')
-    };
-    let inherited = trained.filter(written_alike).map_or(&[][..], |it| &it.decimal_marks);
-    let mark = |(feature, survey): (usize, &&Survey)| {
-        let shown = own[feature].or(inherited.get(feature).copied().flatten()).or(of_table);
-        shown.or(match survey.ambiguous {
-            // Semicolons are what a spreadsheet writes where the comma is taken by decimals.
-            Some(_) => (delimiter == b';').then_some(Mark::Comma),
-            None => survey.has_fractions().then_some(Mark::Point),
-        })
-    };
-    features.iter().enumerate().map(mark).collect()
+use super::block::Block;
+use super::cell::Cell;
+use super::place;
+use super::survey::Survey;
+use crate::data::read::columns::Plan;
+use crate::data::read::decision::Decision;
+use crate::data::{Conventions, DataError, Mark, ReadOptions, Result};
+
+pub struct Marks<'a> {
+    /// For each feature, once it is known.
+    pub of_feature: Vec<Option<Mark>>,
+    delimiter: Option<u8>,
+    trained: Option<&'a Conventions>,
+    /// The first choice that only the delimiter spoke for, and the line, column and text of its cell.
+    assumed: Option<(Mark, (u64, String, String))>,
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(features: usize, delimiter: Option<u8>, options: &'a ReadOptions) -> Self {
+        Self { of_feature: vec![options.decimal; features], delimiter, trained: options.conventions(), assumed: None }
+    }
+
+    pub fn choose(&mut self, block: &Block, plan: &Plan) -> Result<()> {
+        let cells = |feature: usize| block.rows().map(move |row| row.cell(plan.features[feature]));
+        let open: Vec<usize> = (0..plan.features.len()).filter(|&it| self.of_feature[it].is_none()).collect();
+        if self.assumed.is_none() && !open.par_iter().any(|&feature| cells(feature).any(has_mark)) {
+            return Ok(());
+        }
+        let surveys: Vec<Survey> = (0..plan.features.len()).into_par_iter().map(|it| Survey::of(cells(it))).collect();
+        let of_table = leaning(surveys.iter().map(|survey| survey.lean).sum());
+        if let Some((mark, place)) = self.assumed.take_if(|_| of_table.is_some())
+            && of_table != Some(mark)
+        {
+            return Err(ambiguous(place));
+        }
+        let alike = self.trained.filter(|trained| self.is_written_like(trained, &surveys));
+
+        for feature in open {
+            let Survey { lean, open_point, open_comma, .. } = surveys[feature];
+            let inherited = alike.and_then(|trained| *trained.decimal_marks.get(feature)?);
+            let shown = leaning(lean).or(inherited).or(of_table);
+            let Some(at) = open_comma.or(open_point).filter(|_| lean == 0) else {
+                self.of_feature[feature] = shown;
+                continue;
+            };
+            let usual = match (open_point, open_comma) {
+                (_, None) => Some(Mark::Point),
+                // Semicolons are what a spreadsheet writes where the comma is taken by decimals.
+                (None, _) if self.delimiter == Some(b';') => Some(Mark::Comma),
+                _ => None,
+            };
+            let mut mark = shown.or(usual);
+            let plain =
+                mark == Some(Mark::Point) && open_comma.is_none() && matches!(self.delimiter, Some(b',' | b' '));
+            let doubtful = !plain && (of_table.is_none() || mark != of_table);
+            if doubtful && shown.is_none() && mark.is_some_and(|mark| looks_grouped(cells(feature), mark)) {
+                mark = None;
+            }
+            if let Some(trained) = self.trained.filter(|_| doubtful) {
+                mark = match trained.magnitudes.get(feature) {
+                    Some(&size) => match (mark, size.and_then(|size| fitting(cells(feature), size))) {
+                        (Some(mark), Some(fitting)) if mark != fitting => None,
+                        (mark, fitting) => mark.or(fitting),
+                    },
+                    // With no size to go by, a model's decimal point is no proof that a comma parts thousands.
+                    None => mark.filter(|&mark| mark == Mark::Comma || open_comma.is_none()),
+                };
+            }
+            let place = place(block.row(at), plan.features[feature], plan);
+            let Some(mark) = mark else { return Err(ambiguous(place)) };
+            if doubtful && shown.is_none() {
+                self.assumed.get_or_insert((mark, place));
+            }
+            self.of_feature[feature] = Some(mark);
+        }
+        Ok(())
+    }
+
+    pub fn decision(&mut self) -> Option<Decision> {
+        let assumed = self.assumed.take().map(|(mark, (line, _, cell))| Decision::AssumedMark { line, cell, mark });
+        assumed.or(self.of_feature.contains(&Some(Mark::Comma)).then_some(Decision::DecimalComma))
+    }
+
+    /// A file that contradicts a mark, or differs in its use of the comma as a delimiter, was written in another way.
+    fn is_written_like(&self, trained: &Conventions, surveys: &[Survey]) -> bool {
+        let agree = |(then, now): (&Option<Mark>, &Survey)| then.zip(leaning(now.lean)).is_none_or(|(a, b)| a == b);
+        trained.decimal_marks.iter().zip(surveys).all(agree)
+            && trained.comma_delimited == (self.delimiter == Some(b','))
+    }
+}
+
+/// The power of ten nearest to the median size of the values that are not zero.
+pub fn magnitude(values: impl Iterator<Item = f64>) -> Option<i16> {
+    let mut sizes: Vec<f64> = values.map(f64::abs).filter(|&size| size > 0.0).take(1001).collect();
+    sizes.sort_by(f64::total_cmp);
+    sizes.get(sizes.len() / 2).map(|median| median.log10().round() as i16)
+}
+
+/// The mark with which the cells are of about this magnitude, if only one is.
+fn fitting<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, trained: i16) -> Option<Mark> {
+    let size = |mark| magnitude(cells.clone().filter_map(|cell| cell.value(mark).number()));
+    match [Mark::Point, Mark::Comma].map(|mark| size(mark).is_some_and(|size| size.abs_diff(trained) <= 1)) {
+        [true, false] => Some(Mark::Point),
+        [false, true] => Some(Mark::Comma),
+        _ => None,
+    }
+}
+
+/// Whatever writes 1.2 as `1.200` does not write `980`, so there this mark more likely parts thousands.
+fn looks_grouped<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, mark: Mark) -> bool {
+    let numbers = cells.filter(|cell| cell.value(mark).number().is_some_and(|number| number != 0.0));
+    numbers.clone().any(|cell| has_mark(cell) && cell.bytes().ends_with(b"0")) && !numbers.clone().all(has_mark)
+}
+
+fn has_mark(cell: Cell) -> bool {
+    cell.bytes().iter().any(|byte| matches!(byte, b'.' | b','))
+}
+
+fn ambiguous((line, column, cell): (u64, String, String)) -> DataError {
+    DataError::AmbiguousNumber { line, column, cell }
+}
+
+fn leaning(lean: i64) -> Option<Mark> {
+    (lean != 0).then_some(if lean > 0 { Mark::Point } else { Mark::Comma })
 }

@@ -1,244 +1,243 @@
-//! Text tables. The first rows settle the layout; then one thread splits blocks of rows while the others parse them.
+//! The one logic for tables of every format.
+//!
+//! A [`Source`](source::Source) gives rows of cells. [`Layout`] finds the header among the first, and [`Body`] passes on
+//! the examples. One thread reads a block while the others parse the last. Totals are found once all rows are known.
 
+mod block;
+mod body;
 mod cell;
-mod delimiter;
-mod header;
+mod layout;
 mod marks;
-mod records;
+pub mod source;
 mod survey;
+mod totals;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use self::cell::Cell;
-use self::delimiter::Sample;
-use self::header::Header;
-use self::records::{Block, Records, Row};
+use self::block::{Block, Row};
+use self::body::Body;
+use self::cell::{Cell, Value};
+use self::layout::Layout;
+use self::marks::Marks;
+use self::source::{Head, Table};
 use self::survey::Survey;
+use self::totals::Kind;
 use super::columns::{Content, Plan, Rows};
-use super::input::{Input, Stream, peek};
-use crate::data::conventions::Mark;
-use crate::data::dataset::block_rows;
+use super::decision::{Decision, Lines};
+use super::names;
 use crate::data::error::excerpt;
-use crate::data::{DataError, Dataset, ReadOptions, Result, TextColumn, limits};
+use crate::data::form::numbered_names;
+use crate::data::{DataError, Dataset, Mark, ReadOptions, Result};
 
-pub fn read(input: Input, options: &ReadOptions) -> Result<Dataset> {
-    let (head, text) = head(input.into_text())?;
-    let sample = Sample::best(&head);
-    let header = Header::find(&sample, options)?;
-    let (width, delimiter) = (sample.width, sample.delimiter);
-    drop((head, sample));
+/// So many rows with a word among their numbers are read past, since each may turn out to be a row of totals.
+const MOST_WORDED_ROWS: usize = 1000;
+/// The years 1968 to 2064, as a spreadsheet saves dates that have lost their format.
+const SPREADSHEET_DAYS: Range<f64> = 25_000.0..60_000.0;
 
-    let mut records = Records::new(text, delimiter);
-    let (mut block, mut next) = (Block::default(), Block::default());
-    records.read(&mut block, header.rows)?;
-    records.empty_rows = 0;
-    let mut read_block = |block: &mut Block| loop {
-        records.read(block, block_rows(width))?;
-        let ended = block.is_empty();
-        block.drop_comments(width);
-        if ended || !block.is_empty() {
-            return check_widths(block, width);
-        }
+pub fn read(Table { source, head, delimiter }: Table, options: &ReadOptions) -> Result<Dataset> {
+    let (aligned, mut decisions) = (delimiter == Some(b' '), Vec::new());
+    let layout = match head {
+        Head::Rows(sample) => Layout::find(&sample, aligned, options, &mut decisions)?,
+        Head::Names(names) => Layout { names, named: true, ..Layout::default() },
+        Head::Unnamed(width) => Layout { names: numbered_names("x", width), ..Layout::default() },
     };
-    read_block(&mut block)?;
+    let (names, named) = (layout.names.clone(), layout.named);
+    let mut body = Body::new(source, layout, aligned)?;
+    let (mut block, mut next) = (Block::default(), Block::default());
+    body.read(&mut block)?;
     if block.is_empty() {
         return Err(DataError::Empty);
     }
 
-    let mut table = Table::new(header, &block, delimiter, options)?;
-    loop {
-        let (pushed, read) = rayon::join(|| table.push(&block), || read_block(&mut next));
+    let plan = plan(names, named, &block, options, decisions)?;
+    let mut parser = Parser::new(plan, delimiter, options)?;
+    while !block.is_empty() {
+        let (pushed, read) = rayon::join(|| parser.push(&block), || body.read(&mut next));
         pushed.and(read)?;
-        if next.is_empty() {
-            break;
-        }
         std::mem::swap(&mut block, &mut next);
     }
-    if records.empty_rows > 0 {
-        table.plan.notices.push(format!("skipped the rows in which every cell is empty: {}", records.empty_rows));
-    }
-    let mut dataset = table.finish(block.row(block.len() - 1))?;
-    dataset.conventions.comma_delimited = delimiter == b',';
+    parser.plan.decisions.extend(body.decisions());
+    let mut dataset = parser.finish()?;
+    dataset.conventions.comma_delimited = delimiter == Some(b',');
     Ok(dataset)
 }
 
-/// The lines of a text that must have one cell in each.
-pub fn read_one_column(input: Input) -> Result<TextColumn> {
-    let mut records = Records::new(head(input.into_text())?.1, b',');
-    let (mut block, mut cells) = (Block::default(), TextColumn::empty(""));
-    loop {
-        records.read(&mut block, block_rows(1))?;
-        if block.is_empty() {
-            return Ok(cells);
-        }
-        for row in block.rows() {
-            if row.used() > 1 || row.cell(0).iter().any(|byte| b";\t".contains(byte)) {
-                return Err(DataError::NotLabels(format!("several cells in line {}", row.line)));
-            }
-            cells.push(row.text(0)?);
+/// Gives each column its use, by its name and its first cells.
+fn plan(
+    mut names: Vec<String>,
+    named: bool,
+    first: &Block,
+    options: &ReadOptions,
+    mut decisions: Vec<Decision>,
+) -> Result<Plan> {
+    let survey = |column| Survey::of(first.rows().map(|row| row.cell(column)));
+    let surveys: Vec<Survey> = (0..names.len()).into_par_iter().map(survey).collect();
+    let mut contents: Vec<Content> = surveys.iter().map(Survey::content).collect();
+    for (column, name) in names.iter_mut().enumerate() {
+        let leads = column == 0 && name.is_empty() && contents[0] != Content::Nothing;
+        // These are what pandas calls an index with no name.
+        let index = leads || name.starts_with("Unnamed: 0") || name.starts_with("__index_level_");
+        let is_day = |row: Row| row.cell(column).guess().number().is_none_or(|it| SPREADSHEET_DAYS.contains(&it));
+        let dates = names::is_date(name) && contents[column] == Content::Numbers && first.rows().all(is_day);
+        if dates || (index && !surveys[column].has_fractions) {
+            contents[column] = Content::Text;
+        } else if name.is_empty() {
+            *name = format!("column {}", column + 1);
         }
     }
-}
-
-/// The first whole lines, more than a few even if they are long, and the text from its start.
-fn head(mut text: Stream) -> Result<(Vec<u8>, Stream)> {
-    let mut wanted = 1 << 18;
-    loop {
-        let mut head;
-        (head, text) = peek(text, wanted)?;
-        if head.contains(&0) {
-            return Err(DataError::UnknownInput("binary data, or UTF-16 with no byte-order mark,"));
+    decisions.extend(names::number_repeats(&mut names));
+    let mut plan = Plan::new(names, named, &contents, options)?;
+    for &column in plan.features.iter().filter(|_| options.expect.is_none()) {
+        if names::is_identifier(&plan.names[column]) && !surveys[column].has_fractions {
+            decisions.push(Decision::NumericId(plan.names[column].clone()));
         }
-        if (head.len() as u64) < wanted {
-            return Ok((head, text));
-        }
-        if memchr::memchr2_iter(b'\r', b'\n', &head).count() >= 64 || wanted >= 2 * limits::MAX_ROW_BYTES {
-            head.truncate(memchr::memrchr2(b'\r', b'\n', &head).ok_or(DataError::LongRow { line: 1 })?);
-            return Ok((head, text));
-        }
-        wanted *= 2;
     }
+    plan.decisions.splice(0..0, decisions);
+    Ok(plan)
 }
 
-fn check_widths(block: &Block, width: usize) -> Result<()> {
-    match block.rows().find(|row| row.len() < width || row.used() > width) {
-        Some(row) => Err(DataError::Ragged { line: row.line, found: row.len(), expected: width }),
-        None => Ok(()),
-    }
-}
-
-struct Table {
+/// Turns blocks of cells into features and carried text.
+struct Parser<'a> {
     plan: Plan,
     rows: Rows,
-    /// For each column, where it is known.
-    marks: Vec<Option<Mark>>,
+    marks: Marks<'a>,
     /// For each undecided column, the error that it gives if it turns out to hold numbers.
     strays: HashMap<usize, Option<DataError>>,
-    /// The first line in which every feature is missing.
-    hollow_line: Option<u64>,
+    /// For each example with a word among its numbers, the error that it gives unless it is a row of totals.
+    worded: BTreeMap<usize, DataError>,
+    /// The first example of each run of adjacent lines, and its line.
+    lines: Vec<(usize, u64)>,
+    failed: Lines,
+    hollow: Lines,
     features: Vec<f64>,
 }
 
-impl Table {
-    fn new(header: Header, first: &Block, delimiter: u8, options: &ReadOptions) -> Result<Self> {
-        let Header { mut names, named, mut notices, .. } = header;
-        let survey = |column| Survey::of(first.rows().map(|row| row.cell(column)));
-        let surveys: Vec<Survey> = (0..names.len()).into_par_iter().map(survey).collect();
-        let mut contents: Vec<Content> = surveys.iter().map(Survey::content).collect();
-        for (column, name) in names.iter_mut().enumerate() {
-            let leads = column == 0 && contents[0] != Content::Nothing && !surveys[0].has_fractions();
-            if (leads && name.is_empty()) || (name.starts_with("Unnamed: 0") && !surveys[column].has_fractions()) {
-                contents[column] = Content::Text;
-            } else if name.is_empty() {
-                *name = format!("column {}", column + 1);
-            }
-        }
-        let mut plan = Plan::new(names, named, &contents, options)?;
-
-        let features: Vec<&Survey> = plan.features.iter().map(|&column| &surveys[column]).collect();
-        let mut marks = vec![None; surveys.len()];
-        for (&column, mark) in plan.features.iter().zip(marks::choose(&features, delimiter, options.conventions())) {
-            if let (None, Some(at)) = (mark, surveys[column].ambiguous) {
-                let (line, column, cell) = place(first.row(at), column, &plan);
-                return Err(DataError::AmbiguousNumber { line, column, cell });
-            }
-            marks[column] = mark;
-            let name = &plan.names[column];
-            if options.expect.is_none() && is_identifier(name) && !surveys[column].has_fractions() {
-                notices.push(format!(
-                    "{name:?} holds numbers, so it is a feature; if it only names rows, pass --ignore {name:?}"
-                ));
-            }
-        }
-        if marks.contains(&Some(Mark::Comma)) {
-            notices.push("commas in numbers are read as decimal marks".to_owned());
-        }
-        plan.notices.splice(0..0, notices);
+impl<'a> Parser<'a> {
+    fn new(plan: Plan, delimiter: Option<u8>, options: &'a ReadOptions) -> Result<Self> {
         let strays = plan.undecided.iter().map(|&column| (column, None)).collect();
-        Ok(Self { rows: plan.start(options, None)?, plan, marks, strays, hollow_line: None, features: Vec::new() })
+        let (rows, marks) =
+            (plan.start(options, None, Default::default())?, Marks::new(plan.features.len(), delimiter, options));
+        let (worded, lines, failed, hollow, features) = Default::default();
+        Ok(Self { plan, rows, marks, strays, worded, lines, failed, hollow, features })
     }
 
     fn push(&mut self, block: &Block) -> Result<()> {
+        self.marks.choose(block, &self.plan)?;
         let Self { plan, marks, strays, .. } = self;
-        let value = |row: Row, column: usize| match Cell::parse(row.cell(column), marks[column].unwrap_or(Mark::Point))
-        {
-            Cell::Number(number) if number.is_finite() => Some(number),
-            Cell::Missing => Some(f64::NAN),
-            _ => None,
-        };
-        let not_a_number = |row, column| {
-            let (line, column, cell) = place(row, column, plan);
-            DataError::NotANumber { line, column, cell }
-        };
+        let values = |row| values(row, plan, marks);
 
+        // Only a row with a gap needs a second look.
         self.features.resize(block.len() * plan.features.len(), 0.0);
-        let failure = self.features.par_chunks_mut(plan.features.len()).enumerate().find_map_first(|(at, features)| {
+        let parse = |(at, features): (usize, &mut [f64])| {
+            for (feature, (_, value)) in features.iter_mut().zip(values(block.row(at))) {
+                *feature = value.number().unwrap_or(f64::NAN);
+            }
             let row = block.row(at);
-            for (feature, &column) in features.iter_mut().zip(&plan.features) {
-                *feature = match value(row, column) {
-                    Some(value) => value,
-                    None if strays.contains_key(&column) => f64::NAN,
-                    None => return Some(not_a_number(row, column)),
+            let gaps = || features.iter().zip(&plan.features).filter(|(feature, _)| feature.is_nan());
+            let hollow = gaps().count() == features.len();
+            (hollow || gaps().any(|(_, &column)| row.cell(column).value(Mark::Point) != Value::Missing))
+                .then_some((at, hollow))
+        };
+        let odd: Vec<(usize, bool)> =
+            self.features.par_chunks_mut(plan.features.len()).enumerate().filter_map(parse).collect();
+        for (at, hollow) in odd {
+            let row = block.row(at);
+            self.hollow.note(hollow, row.line);
+            self.failed.note(values(row).any(|(_, value)| value == Value::Error), row.line);
+            for (column, _) in values(row).filter(|&(_, value)| value == Value::Word) {
+                let error = || {
+                    let (line, column, cell) = place(row, column, plan);
+                    DataError::NotANumber { line, column, cell }
+                };
+                match strays.get_mut(&column) {
+                    Some(stray) => stray.get_or_insert_with(error),
+                    None => self.worded.entry(self.rows.len() + at).or_insert_with(error),
                 };
             }
-            None
-        });
-        failure.map_or(Ok(()), Err)?;
-        for (&column, stray) in strays.iter_mut().filter(|(_, stray)| stray.is_none()) {
-            *stray = block.rows().find(|&row| value(row, column).is_none()).map(|row| not_a_number(row, column));
         }
-        if self.hollow_line.is_none() {
-            let hollow = self.features.chunks(plan.features.len()).position(|row| row.iter().all(|x| x.is_nan()));
-            self.hollow_line = hollow.map(|at| block.row(at).line);
+        if self.worded.len() > MOST_WORDED_ROWS || self.rows.table().is_none() {
+            self.worded.pop_first().map_or(Ok(()), |(_, error)| Err(error))?;
+        }
+
+        for (row, example) in block.rows().zip(self.rows.len()..) {
+            if self.lines.last().is_none_or(|&(first, line)| line + (example - first) as u64 != row.line) {
+                self.lines.push((example, row.line));
+            }
         }
         for (column, cells) in &mut self.rows.carried {
-            block.rows().try_for_each(|row| row.text(*column).map(|text| cells.push(text)))?;
+            block.rows().try_for_each(|row| row.text(*column).map(|text| cells.push(&text)))?;
         }
         self.rows.push(&self.features)
     }
 
-    fn finish(mut self, last: Row) -> Result<Dataset> {
+    fn finish(mut self) -> Result<Dataset> {
+        let totals = self.find_totals()?;
+        if let Some((_, error)) = self.worded.into_iter().find(|(example, _)| !totals.contains(example)) {
+            return Err(error);
+        }
+        self.rows.remove(&totals)?;
         let mut contents = HashMap::new();
         for (column, cells) in &self.rows.carried {
-            if is_totals(cells) {
-                return Err(DataError::Totals { line: last.line });
-            }
             if let Some(stray) = self.strays.remove(column) {
-                let content = Survey::of(cells.cells().map(str::as_bytes)).content();
+                let content = Survey::of(cells.cells().map(|cell| Cell::Text(cell.as_bytes()))).content();
                 stray.filter(|_| content == Content::Numbers).map_or(Ok(()), Err)?;
                 contents.insert(*column, content);
             }
         }
-        if let Some(line) = self.hollow_line {
-            self.plan.notices.push(format!("line {line} has no numbers; such rows count as examples with all missing"));
-        }
+        let decisions = [
+            self.marks.decision(),
+            self.failed.any().map(Decision::Errors),
+            self.hollow.any().map(Decision::NoNumbers),
+        ];
+        self.plan.decisions.extend(decisions.into_iter().flatten());
+        let mark_of: HashMap<usize, _> = self.plan.features.iter().copied().zip(self.marks.of_feature).collect();
         self.plan.settle(&mut self.rows, &contents)?;
-        let marks = self.plan.features.iter().map(|&column| self.marks[column]).collect();
+
+        let marks = self.plan.features.iter().map(|column| mark_of[column]).collect();
+        let magnitudes = self.rows.table().map(|table| {
+            let values = |column| (0..table.rows().min(1 << 14)).filter_map(move |row| Some(table.get(row, column)?.0));
+            (0..table.columns()).map(|column| marks::magnitude(values(column))).collect()
+        });
         let mut dataset = self.plan.finish(self.rows)?;
         dataset.conventions.decimal_marks = marks;
+        dataset.conventions.magnitudes = magnitudes.unwrap_or_default();
         Ok(dataset)
     }
+
+    fn find_totals(&mut self) -> Result<BTreeSet<usize>> {
+        let Some(table) = self.rows.table() else { return Ok(BTreeSet::new()) };
+        // A word settles only what the numbers of a short table leave open.
+        let says_total = |example| self.rows.carried.iter().any(|(_, cells)| names::says_total(cells.get(example)));
+        let is_labelled =
+            |example, kind| says_total(example) || (kind == Kind::Sum && self.worded.contains_key(&example));
+        let totals = totals::find(table, &is_labelled);
+        let line = |example: usize| {
+            let (first, line) = self.lines[self.lines.partition_point(|&(first, _)| first <= example) - 1];
+            line + (example - first) as u64
+        };
+        let mut lines = Lines::default();
+        totals.iter().for_each(|&example| lines.note(true, line(example)));
+        self.plan.decisions.extend(lines.any().map(Decision::Totals));
+        // The total of a filtered table counts rows that the file lacks.
+        let doubtful = |&end: &usize| says_total(end) && !totals.contains(&end) && totals::towers(table, end);
+        match [0, table.rows() - 1].into_iter().find(doubtful) {
+            Some(end) => Err(DataError::Totals { line: line(end) }),
+            None => Ok(totals),
+        }
+    }
+}
+
+/// Each feature's column, and its value in this row.
+fn values<'a>(row: Row<'a>, plan: &'a Plan, marks: &'a Marks) -> impl Iterator<Item = (usize, Value)> {
+    let value =
+        move |(&column, mark): (&usize, &Option<Mark>)| (column, row.cell(column).value(mark.unwrap_or(Mark::Point)));
+    plan.features.iter().zip(&marks.of_feature).map(value)
 }
 
 /// A cell's line, column and text, for a message.
 fn place(row: Row, column: usize, plan: &Plan) -> (u64, String, String) {
-    (row.line, excerpt(&plan.names[column]), excerpt(&String::from_utf8_lossy(row.cell(column))))
-}
-
-fn is_identifier(name: &str) -> bool {
-    let last_word = name.rsplit(['_', ' ', '-', '.']).next().unwrap_or_default();
-    last_word.eq_ignore_ascii_case("id") || name.ends_with("Id") || name.eq_ignore_ascii_case("index")
-}
-
-/// Whether the last cell, and no other, is a word that spreadsheets put before a row of sums.
-fn is_totals(column: &TextColumn) -> bool {
-    let says_total = |cell: &str| {
-        ["total", "totals", "grand total", "sum"]
-            .iter()
-            .any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
-    };
-    let last = column.len() - 1;
-    last > 1 && says_total(column.get(last)) && !column.cells().take(last).any(says_total)
+    (row.line, excerpt(&plan.names[column]), excerpt(&String::from_utf8_lossy(row.cell(column).bytes())))
 }

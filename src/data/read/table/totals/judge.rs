@@ -1,0 +1,181 @@
+//! Whether one row is the sum or the mean of some others.
+//!
+//! An ordinary row can agree too, as the middle of a ramp does or small counts do. So a row that agrees is only taken
+//! if the rows nearest to it show that this was unlikely to happen by chance.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::{IsLabelled, Kind};
+use crate::data::origin::Stored;
+
+/// The share of tables that may lose an ordinary row, about.
+const MOST_CHANCE: f64 = 1e-4;
+/// No other row may come within this many tolerances of agreeing.
+const LEAST_DISTANCE: f64 = 20.0;
+/// In a ramp, the third row is the sum of the first two.
+const LEAST_ROWS: usize = 4;
+/// How many neighbours show the number of directions in which rows vary.
+const NEIGHBOURS: usize = 8;
+
+/// A column's values in some rows.
+#[derive(Clone, Copy, Default)]
+pub struct Sums {
+    count: f64,
+    sum: f64,
+    pub absolute: f64,
+    /// The most that storing them can have changed their sum.
+    error: f64,
+}
+
+impl Sums {
+    /// With a cell put in, or taken out if `times` is -1.
+    #[inline]
+    pub fn with(self, cell: Option<(f64, f64)>, times: f64) -> Self {
+        let Some((value, error)) = cell else { return self };
+        Self {
+            count: self.count + times,
+            sum: self.sum + times * value,
+            absolute: self.absolute + times * value.abs(),
+            error: self.error + times * error,
+        }
+    }
+}
+
+/// A cell that agrees with its column.
+#[derive(Clone)]
+struct Agreement {
+    column: usize,
+    value: f64,
+    tolerance: f64,
+}
+
+pub struct Judge<'a> {
+    table: Stored<'a>,
+    /// The last decimal place that each column shows.
+    rounding: Vec<f64>,
+    /// The power of ten that each column's values are multiples of, or 0. Round numbers agree more easily.
+    steps: Vec<f64>,
+    is_labelled: IsLabelled<'a>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(table: Stored<'a>, is_labelled: IsLabelled<'a>) -> Self {
+        let first_cells = |column| (0..table.rows().min(32)).filter_map(move |row| table.get(row, column));
+        let rounding = (0..table.columns()).map(|column| {
+            let mut units: Vec<f64> = first_cells(column).map(|cell| last_place(cell, 0.0)).collect();
+            units.sort_by(f64::total_cmp);
+            units.get(units.len() / 2).copied().unwrap_or(0.0)
+        });
+        let step = |column| {
+            let is_step = |step: &f64| first_cells(column).all(|(value, _)| value % step == 0.0);
+            (0..15).map(|power| 10f64.powi(power)).take_while(is_step).last().unwrap_or(0.0)
+        };
+        Self { table, rounding: rounding.collect(), steps: (0..table.columns()).map(step).collect(), is_labelled }
+    }
+
+    /// `sums` are of the rows of `span`, less this row and those `found`.
+    #[inline]
+    pub fn summarises(
+        &self,
+        row: usize,
+        kind: Kind,
+        sums: impl Fn(usize) -> Sums,
+        span: &Range<usize>,
+        found: &BTreeSet<usize>,
+    ) -> bool {
+        let Some(cells) = self.agreements(row, kind, sums) else { return false };
+        let others = span.clone().filter(|other| *other != row && !found.contains(other));
+        let as_near_an_end = (2 * (1 + row.min(self.table.rows() - 1 - row))) as f64 / span.len() as f64;
+        (self.is_labelled)(row, kind) || self.chance(kind, &cells, others, as_near_an_end.min(1.0)) < MOST_CHANCE
+    }
+
+    /// Whether it agrees with the `sums` of a `span`, and no row there comes near to that. This alone may be chance.
+    #[inline]
+    pub fn alone_agrees(&self, row: usize, kind: Kind, sums: &[Sums], span: Range<usize>) -> bool {
+        self.agreements(row, kind, |column| sums[column]).is_some_and(|cells| !self.is_near(&cells, span))
+    }
+
+    /// The cells that agree, if enough do.
+    #[inline]
+    fn agreements(&self, row: usize, kind: Kind, sums: impl Fn(usize) -> Sums) -> Option<Vec<Agreement>> {
+        let columns = self.table.columns();
+        // Ids and ratios are not summed. Rows agree with a mean far more easily, so there only an id may differ.
+        let may_differ = |present: usize| if kind == Kind::Sum { present / 2 } else { usize::from(present > 2) };
+        let (mut cells, mut differ) = (Vec::<Agreement>::new(), 0);
+        for column in 0..columns {
+            let Some(cell) = self.table.get(row, column) else { continue };
+            match self.agreement(column, cell, kind, sums(column)) {
+                // Zero agrees with any column that is sparse or centred, and so says nothing.
+                Some(cell) => cells.extend((cell.value.abs() > cell.tolerance).then_some(cell)),
+                None if differ == may_differ(columns) => return None,
+                None => differ += 1,
+            }
+        }
+        cells.iter_mut().for_each(|cell| cell.tolerance = cell.tolerance.max(self.steps[cell.column] / 2.0));
+        (!cells.is_empty() && differ <= may_differ(cells.len() + differ)).then_some(cells)
+    }
+
+    #[inline]
+    fn agreement(&self, column: usize, cell: (f64, f64), kind: Kind, sums: Sums) -> Option<Agreement> {
+        let (value, error) = cell;
+        let share = if kind == Kind::Sum { 1.0 } else { 1.0 / sums.count };
+        let (miss, most_rounding) = ((value - sums.sum * share).abs(), 1e-3 * sums.absolute);
+        if sums.count < 2.0 || miss > 0.5 + error + (sums.error + most_rounding) * share {
+            return None;
+        }
+        // A spreadsheet sums what its cells hold, and a file shows them rounded: four deviations of that are allowed.
+        let rounding = (4.0 * self.rounding[column] * (sums.count / 12.0).sqrt()).min(most_rounding);
+        let noise = error + (sums.error + rounding) * share;
+        let tolerance = noise + last_place(cell, 2.0 * (miss - noise)) / 2.0;
+        (miss <= tolerance).then_some(Agreement { column, value, tolerance })
+    }
+
+    /// How likely it is that an ordinary row agrees so well, given the share of rows that are in such a `place`.
+    fn chance(&self, kind: Kind, cells: &[Agreement], others: impl Iterator<Item = usize> + Clone, place: f64) -> f64 {
+        if self.is_near(cells, others.clone()) {
+            return 1.0;
+        }
+        // The middle of a ramp or a grid is its mean, and the last of a doubling series is the sum of the others.
+        let (mut cells, mut towers) = (cells.to_vec(), kind == Kind::Sum);
+        cells.retain(|cell| {
+            let values = others.clone().filter_map(|other| Some(self.table.get(other, cell.column)?.0));
+            let (min, max) = values.fold((f64::MAX, f64::MIN), |(min, max), it| (min.min(it), max.max(it)));
+            let regular = if kind == Kind::Sum { 2.0 * max.max(-min) } else { (min + max).abs() / 2.0 };
+            towers &= cell.value.abs() > regular;
+            (cell.value.abs() - regular).abs() > 2.0 * cell.tolerance
+        });
+        let mut nearest = Vec::new();
+        for distance in others.filter_map(|other| self.distance(other, &cells)) {
+            nearest.insert(nearest.partition_point(|&it| it < distance), distance);
+            nearest.truncate(NEIGHBOURS);
+        }
+        if nearest.len() < LEAST_ROWS {
+            return 1.0;
+        }
+        let [first @ (LEAST_DISTANCE..), .., last] = nearest[..] else { return 1.0 };
+        // Levina and Bickel's estimate, so that columns which repeat each other count once.
+        let dimension = (nearest.len() - 2) as f64 / nearest.iter().map(|it| (last / it).ln()).sum::<f64>();
+        // Few ordinary rows are over twice the size of every other.
+        first.powf(-dimension.max(1.0).min(cells.len() as f64)) * place * if towers { 0.01 } else { 1.0 }
+    }
+
+    fn is_near(&self, cells: &[Agreement], mut others: impl Iterator<Item = usize>) -> bool {
+        others.any(|other| self.distance(other, cells).is_some_and(|it| it < LEAST_DISTANCE))
+    }
+
+    /// How many tolerances a row lies from these cells.
+    fn distance(&self, row: usize, cells: &[Agreement]) -> Option<f64> {
+        let apart = |cell: &Agreement| Some((self.table.get(row, cell.column)?.0 - cell.value).abs() / cell.tolerance);
+        cells.iter().filter_map(apart).reduce(f64::max)
+    }
+}
+
+/// The last decimal place that a stored value needs, such as 0.01 for 3.25; or any below `least`, if it is.
+fn last_place((value, error): (f64, f64), least: f64) -> f64 {
+    let mut scale = 1.0;
+    while (value * scale - (value * scale).round()).abs() > error * scale && least * scale <= 1.0 && scale < 1e30 {
+        scale *= 10.0;
+    }
+    1.0 / scale
+}
