@@ -62,6 +62,8 @@ fn files_arrays_and_folded_rows_of_the_same_pictures_give_the_same_codes() {
     });
     assert_eq!(rows, files);
     assert_all_near(&floats, &files, 1e-5);
+    scratch.ok("reconstruct m photos -o again/");
+    assert_eq!(scratch.names("again/dogs"), scratch.names("photos/dogs"));
 
     scratch.write("photos/dogs/broken.png", &scratch.bytes("photos/dogs/001.png")[..40]);
     scratch.fails("encode m photos -o codes.npy", 1, &["broken.png"]);

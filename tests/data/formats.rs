@@ -7,8 +7,9 @@ use arrow_array::types::{Float32Type, Int8Type};
 use arrow_array::*;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
-use elbo::data::{Dataset, ReadOptions};
+use elbo::data::{Dataset, Form, ReadOptions, TextColumn, Writer, write_scores};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use zip::ZipWriter;
@@ -167,6 +168,28 @@ fn nested_values_become_columns_and_long_ids_keep_their_digits() {
         assert_close(&values(&table), &[1.0, 2.0, 1.5, f64::NAN, f64::NAN, -0.25, 5.0, 6.0, 0.0], 0.0);
         assert_eq!(table.carried()[0].get(0), "18446744073709551615");
     }
+}
+
+#[test]
+fn written_parquet_has_the_types_of_its_columns() {
+    let (scratch, ids) = (Scratch::new(), [TextColumn::new("id", ["7", ""]), TextColumn::new("code", ["007", "=1"])]);
+    let written = |name| {
+        let file = std::fs::File::open(scratch.path(name)).unwrap();
+        ParquetRecordBatchReaderBuilder::try_new(file).unwrap().build().unwrap().next().unwrap().unwrap()
+    };
+    let mut writer = Writer::create(&scratch.path("o.parquet"), &Form::numbered("z", 1), 2).unwrap().carrying(&ids);
+    writer.push(&[1700000000.125, -2.0]).unwrap();
+    writer.finish().unwrap();
+    let wanted: [ArrayRef; 3] = [
+        Arc::new(Int64Array::from(vec![Some(7), None])),
+        Arc::new(StringArray::from(vec!["007", "=1"])),
+        Arc::new(Float64Array::from(vec![1700000000.125, -2.0])),
+    ];
+    assert_eq!(written("o.parquet").columns(), wanted);
+
+    write_scores(&scratch.path("s.parquet"), &[], &[0.5, 9.0], &[false, true], None).unwrap();
+    let scores = Dataset::read(scratch.path("s.parquet"), &ReadOptions::default()).unwrap();
+    assert_eq!((columns(&scores), values(&scores)), (vec!["score", "anomaly"], vec![0.5, 0.0, 9.0, 1.0]));
 }
 
 #[test]

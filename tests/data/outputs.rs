@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use elbo::data::{Axes, Form, TextColumn, Writer, check_output, grid, write_atomically, write_scores};
+use elbo::data::{Axes, DataError, Form, TextColumn, Writer, check_output, grid, write_atomically, write_scores};
 
 use crate::support::*;
 
@@ -131,4 +131,30 @@ fn symbolic_links_are_followed() {
     assert_fails(check_output(&link, &[&target]), &["would change the input"]);
     write_atomically(&link, b"new").unwrap();
     assert_eq!(fs::read(target).unwrap(), b"new");
+}
+
+fn write_named(scratch: &Scratch, names: &[&str]) -> Result<(), DataError> {
+    let mut writer =
+        Writer::create(&scratch.path("out/"), &DOT, names.len())?.carrying(&[TextColumn::new("file", names)]);
+    writer.push(&vec![0.2; names.len()])?;
+    writer.finish()
+}
+
+#[test]
+fn pictures_keep_their_names_within_the_output_folder() {
+    let scratch = Scratch::new();
+    for _ in 0..2 {
+        write_named(&scratch, &["a.jpg", "a.png", "cats/Tom.JPG", "stack.tif#07", "../up.png"]).unwrap();
+    }
+    assert_eq!(scratch.names("out"), ["a.jpg.png", "a.png", "cats", "stack-07.png", "up.png"]);
+    assert_eq!((scratch.names("out/cats"), scratch.names("")), (vec!["Tom.png".into()], vec!["out".into()]));
+    assert_eq!(image::open(scratch.path("out/a.png")).unwrap().as_bytes(), [51]);
+}
+
+#[test]
+fn a_named_picture_never_replaces_the_users_own() {
+    let scratch = Scratch::new();
+    let mine = scratch.file("out/b.png", "mine");
+    assert_fails(write_named(&scratch, &["a.jpg", "b.jpg"]), &["b.png", "did not write"]);
+    assert_eq!((scratch.names("out"), fs::read(mine).unwrap()), (vec!["b.png".into()], b"mine".to_vec()));
 }

@@ -6,6 +6,10 @@ pub(super) mod formula;
 mod grid;
 mod npy;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod picture_names;
+mod rows;
 mod scores;
 
 use std::path::{Path, PathBuf};
@@ -14,15 +18,17 @@ pub use grid::grid;
 pub(super) use grid::to_byte;
 pub use scores::write_scores;
 
-use self::csv::CsvRows;
 use self::folder::Folder;
 use self::grid::GridFile;
 use self::npy::NpyFile;
+use self::rows::{Column, Rows};
 use super::dataset::{block_rows, whole_examples};
 use super::files::{extension, names_folder};
+use super::form::{PIXEL_PREFIX, numbered_names};
 use super::{DataError, Form, ImageShape, Result, TextColumn, limits};
 
-/// Writes examples as they come, in the format that the path names: `.npy`, `.csv`, `.png` (a grid) or `DIR/`.
+/// Writes examples as they come, in the format that the path names: `.npy`, `.csv`, `.parquet`, `.png` (a grid),
+/// `DIR/`, or `-` for CSV on standard output.
 ///
 /// Nothing appears at the path before [`Writer::finish`], and a writer that is dropped leaves nothing behind.
 ///
@@ -46,11 +52,14 @@ pub struct Writer {
     /// Outputs get blocks of a fixed size, so their bytes do not depend on how the examples were pushed.
     pending: Vec<f64>,
     black_and_white: (f64, f64),
+    carried: Vec<TextColumn>,
+    written: usize,
 }
 
 enum Output {
     Npy(NpyFile),
-    Csv(CsvRows),
+    /// With the feature in each column.
+    Rows(Rows, Vec<usize>),
     Grid(GridFile),
     Folder(Folder),
 }
@@ -66,14 +75,20 @@ impl Writer {
             given: 0,
             pending: Vec::new(),
             black_and_white: (0.0, 1.0),
+            carried: Vec::new(),
+            written: 0,
         })
     }
 
-    /// Puts these columns first in a CSV file; other formats have no place for them. Call it before any `push`.
+    /// Puts these columns first in CSV and Parquet. In a folder, one called `file` names the pictures.
+    ///
+    /// # Panics
+    /// After a `push`.
     #[must_use]
     pub fn carrying(mut self, columns: &[TextColumn]) -> Self {
-        if let Output::Csv(rows) = &mut self.output {
-            rows.carry(columns);
+        assert_eq!(self.given, 0, "columns are carried from the first row or not at all");
+        if let Output::Rows(..) | Output::Folder(_) = self.output {
+            self.carried.extend_from_slice(columns);
         }
         self
     }
@@ -105,7 +120,7 @@ impl Writer {
         let flushed = check_count(self.given, self.promised).and_then(|()| self.flush());
         let published = flushed.and_then(|()| match self.output {
             Output::Npy(file) => file.finish().map_err(DataError::Write),
-            Output::Csv(rows) => rows.finish().map_err(DataError::Write),
+            Output::Rows(rows, _) => rows.finish().map_err(DataError::Write),
             Output::Grid(file) => file.finish().map_err(DataError::Write),
             Output::Folder(folder) => folder.finish().map_err(DataError::Write),
         });
@@ -113,11 +128,24 @@ impl Writer {
     }
 
     fn flush(&mut self) -> Result<()> {
+        let (features, first) = (self.features, self.written);
+        self.written += self.pending.len() / features;
+        if first == 0 {
+            self.carried.iter().try_for_each(|column| check_count(column.len(), self.promised))?;
+            let names = self.carried.iter().find(|column| column.name() == TextColumn::FILE);
+            if let (Output::Folder(folder), Some(names)) = (&mut self.output, names) {
+                folder.name_by(names).map_err(DataError::Write)?;
+            }
+        }
         let (black, white) = self.black_and_white;
         let shades = || self.pending.iter().map(|value| ((value - black) / (white - black)) as f32).collect::<Vec<_>>();
         match &mut self.output {
             Output::Npy(file) => file.write(&self.pending).map_err(DataError::Write)?,
-            Output::Csv(rows) => rows.write(&self.pending)?,
+            Output::Rows(rows, order) => {
+                let values = self.pending.as_slice();
+                let column = |&at: &usize| Column::Values(Box::new(move |row| values[(row - first) * features + at]));
+                rows.write(&self.carried, order.iter().map(column).collect(), first..self.written)?;
+            }
             Output::Grid(file) => file.write(&shades()),
             Output::Folder(folder) => folder.write(&shades()).map_err(DataError::Write)?,
         }
@@ -143,9 +171,16 @@ impl Output {
                 let shape = [vec![examples], form.file_shape()].concat();
                 NpyFile::create(path, &shape, form.file_order()).map(Self::Npy).map_err(DataError::Write)
             }
-            "csv" => CsvRows::create(path, form, examples).map(Self::Csv).map_err(DataError::Write),
             "png" => GridFile::create(path, picture()?, examples).map(Self::Grid),
-            _ => Err(DataError::UnknownOutput(".npy, .csv or .png, or in / for a folder of pictures")),
+            _ => {
+                let names = || match form {
+                    Form::Table { columns, .. } => columns.clone(),
+                    Form::Pictures { .. } => numbered_names(PIXEL_PREFIX, form.features()),
+                };
+                let unknown =
+                    DataError::UnknownOutput(".npy, .csv, .parquet or .png, or in / for a folder of pictures");
+                Ok(Self::Rows(Rows::create(path, names)?.ok_or(unknown)?, form.file_order()))
+            }
         }
     }
 }

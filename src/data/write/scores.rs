@@ -4,13 +4,14 @@ use std::io;
 use std::path::Path;
 
 use super::check_count;
-use super::csv::{Cells, write_header, write_rows, write_text};
 use super::npy::NpyFile;
+use super::rows::{Column, Rows};
 use crate::data::dataset::block_rows;
-use crate::data::files::{Draft, extension};
+use crate::data::files::extension;
 use crate::data::{DataError, Result, TextColumn};
 
-/// Writes the scores alone to `.npy`, or the columns `carried`, `score`, `anomaly` and `worst_column` to `.csv`.
+/// Writes the scores alone to `.npy`, or the columns `carried`, `score`, `anomaly` and `worst_column` to `.csv`,
+/// `.parquet` or `-`.
 ///
 /// `worst_column` holds a table's column names and, for each example, an index into them. An index beyond the names
 /// gives an empty cell.
@@ -26,8 +27,7 @@ pub fn write_scores(
     let written = lengths.try_for_each(|length| check_count(length, scores.len())).and_then(|()| {
         match extension(path).as_str() {
             "npy" => write_npy(path, scores).map_err(DataError::Write),
-            "csv" => write_csv(path, carried, scores, anomalies, worst_column).map_err(DataError::Write),
-            _ => Err(DataError::UnknownOutput(".csv or .npy")),
+            _ => write_rows(path, carried, scores, anomalies, worst_column),
         }
     });
     written.map_err(|error| error.in_file(path))
@@ -39,25 +39,23 @@ fn write_npy(path: &Path, scores: &[f32]) -> io::Result<()> {
     file.finish()
 }
 
-fn write_csv(
+fn write_rows(
     path: &Path,
     carried: &[TextColumn],
     scores: &[f32],
     anomalies: &[bool],
     worst_column: Option<(&[String], &[u32])>,
-) -> io::Result<()> {
-    let mut file = Draft::create(path)?;
+) -> Result<()> {
     let names = &["score", "anomaly", "worst_column"][..2 + usize::from(worst_column.is_some())];
-    write_header(&mut file, carried, names)?;
-    let rest = |row: usize, cells: &mut Cells| {
-        cells.write_field(ryu::Buffer::new().format(scores[row]))?;
-        cells.write_field(if anomalies[row] { "1" } else { "0" })?;
-        let worst = worst_column.map(|(names, worst)| names.get(worst[row] as usize).map_or("", String::as_str));
-        worst.map_or(Ok(()), |name| write_text(cells, name))
-    };
+    let file = Rows::create(path, || names.iter().map(|&name| name.into()).collect())?;
+    let mut file = file.ok_or(DataError::UnknownOutput(".csv or .npy or .parquet"))?;
     let step = block_rows(carried.len() + names.len());
-    for first in (0..scores.len()).step_by(step) {
-        write_rows(&mut file, carried, first..scores.len().min(first + step), rest)?;
+    for first in (0..scores.len().max(1)).step_by(step) {
+        let mut columns = vec![Column::Scores(scores), Column::Flags(anomalies)];
+        if let Some((names, worst)) = worst_column {
+            columns.push(Column::Text(Box::new(|row| names.get(worst[row] as usize).map_or("", String::as_str))));
+        }
+        file.write(carried, columns, first..scores.len().min(first + step))?;
     }
-    file.publish()
+    file.finish().map_err(DataError::Write)
 }

@@ -1,0 +1,67 @@
+//! Outputs with a row an example, which start with the carried columns.
+
+use std::collections::HashSet;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use super::csv::CsvFile;
+use crate::data::files::extension;
+use crate::data::{DataError, Result, TextColumn, is_standard_stream};
+
+/// A column's cells, by their row in the whole output.
+pub enum Column<'a> {
+    Carried(&'a TextColumn),
+    Text(Box<dyn Fn(usize) -> &'a str + Sync + 'a>),
+    Values(Box<dyn Fn(usize) -> f64 + Sync + 'a>),
+    Scores(&'a [f32]),
+    Flags(&'a [bool]),
+}
+
+pub trait Format: Send {
+    /// Adds these rows. The names and the kinds of columns are the same each time.
+    fn write(&mut self, names: &[String], columns: &[Column], rows: Range<usize>) -> io::Result<()>;
+
+    fn finish(self: Box<Self>) -> io::Result<()>;
+}
+
+pub struct Rows {
+    format: Box<dyn Format>,
+    /// Those of the columns that are not carried, until the first rows are written; then all.
+    names: Vec<String>,
+}
+
+impl Rows {
+    /// `None` if the path names no format of rows.
+    pub fn create(path: &Path, names: impl FnOnce() -> Vec<String>) -> Result<Option<Self>> {
+        let format: Box<dyn Format> = match extension(path).as_str() {
+            _ if is_standard_stream(path) => Box::new(CsvFile::standard_output()),
+            "csv" => Box::new(CsvFile::create(path).map_err(DataError::Write)?),
+            "parquet" => {
+                with_feature!("parquet", Box::new(super::parquet::ParquetFile::create(path).map_err(DataError::Write)?))
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { format, names: names() }))
+    }
+
+    pub fn write<'a>(&mut self, carried: &'a [TextColumn], own: Vec<Column<'a>>, rows: Range<usize>) -> Result<()> {
+        if rows.start == 0 {
+            let mut taken: HashSet<String> = self.names.iter().cloned().collect();
+            let free_name = |column: &TextColumn| {
+                let mut name = column.name().to_owned();
+                while !taken.insert(name.clone()) {
+                    name.push_str("_input");
+                }
+                name
+            };
+            self.names.splice(0..0, carried.iter().map(free_name).collect::<Vec<_>>());
+        }
+        let carried = carried.iter().map(Column::Carried);
+        self.format.write(&self.names, &carried.chain(own).collect::<Vec<_>>(), rows).map_err(DataError::Write)
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.format.finish()
+    }
+}
