@@ -4,11 +4,13 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use elbo::data::{Expected, ReadOptions};
+use elbo::data::{Expected, Header, Mark, ReadOptions};
 use elbo::{Dataset, Gpu};
 
 use crate::failure::Result;
 use crate::{console, devices};
+
+const READING: &str = "What a file leaves open";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "For every command")]
@@ -47,20 +49,48 @@ impl Global {
     }
 }
 
-/// What in the data is no feature.
+/// How the data is read, and what in it is no feature.
 #[derive(clap::Args)]
 pub struct Columns {
-    /// Class labels: a column, or a file with one label an example [default: the sub-folders' names]
+    /// Class labels: a column, an array in the .npz, or a file with one label an example [default: the sub-folders' names]
     #[arg(long, value_name = "COLUMN|FILE", help_heading = "Data")]
     pub labels: Option<String>,
     /// Columns that are not features
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
     pub ignore: Vec<String>,
+    /// What parts a text's cells: a character, `tab` or `space` [default: found in the first rows]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = READING)]
+    delimiter: Option<u8>,
+    /// The decimal mark: `point` or `comma`, or the character [default: found in the cells]
+    #[arg(long, value_name = "MARK", value_parser = decimal, help_heading = READING)]
+    decimal: Option<Mark>,
+    /// The line with the columns' names, counted from 1 [default: found in the first rows]
+    #[arg(long, value_name = "LINE|none", value_parser = header, help_heading = READING)]
+    header: Option<Header>,
+    /// A text's encoding, such as windows-1252 or shift_jis [default: detected]
+    #[arg(long, value_name = "NAME", help_heading = READING)]
+    encoding: Option<String>,
+    /// A workbook's sheet, by name or from 1 [default: the first that holds a table]
+    #[arg(long, value_name = "NAME|N", help_heading = READING)]
+    sheet: Option<String>,
+    /// The array in an .npz, or the file in a .zip [default: the only one with examples]
+    #[arg(long, value_name = "NAME", help_heading = READING)]
+    key: Option<String>,
 }
 
 impl Columns {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { labels: self.labels.clone(), ignore: self.ignore.clone(), ..Default::default() }
+        ReadOptions {
+            labels: self.labels.clone(),
+            ignore: self.ignore.clone(),
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: self.header,
+            encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
+            key: self.key.clone(),
+            ..Default::default()
+        }
     }
 
     /// Reads data for a trained model.
@@ -71,6 +101,33 @@ impl Columns {
     /// The file of labels, if they are in one.
     pub fn file(&self) -> Option<&Path> {
         self.labels.as_deref().map(Path::new).filter(|path| path.is_file())
+    }
+}
+
+fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | br"\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give one ASCII character other than a quote, or tab or space"),
+    }
+}
+
+fn decimal(text: &str) -> std::result::Result<Mark, &'static str> {
+    match text {
+        "point" | "." => Ok(Mark::Point),
+        "comma" | "," => Ok(Mark::Comma),
+        _ => Err("give point or comma"),
+    }
+}
+
+fn header(text: &str) -> std::result::Result<Header, &'static str> {
+    match text.parse() {
+        Ok(line @ 1..) => Ok(Header::Line(line)),
+        _ if text.eq_ignore_ascii_case("none") => Ok(Header::None),
+        _ => Err("give a line's number, where the first is 1, or none"),
     }
 }
 

@@ -36,7 +36,8 @@ Examples:
   elbo sample shapes.safetensors -o samples.png
   elbo report shapes.safetensors shapes -o report.html
 
-DATA is a table (.csv, .tsv, .txt), an array (.npy, IDX), a folder of pictures, or the built-in `shapes`.
+DATA is a table (CSV, Parquet, Arrow, a workbook, JSON lines), an array (.npy, .npz, IDX), a folder of pictures,
+`-` for standard input, or the built-in `shapes`.
 Exit status: 0 done, 1 failed, 2 wrong usage, 130 interrupted."
 )]
 struct Cli {

@@ -1,18 +1,34 @@
 //! Checks outputs before any slow work, and streams results into them.
 
+use std::io::ErrorKind::BrokenPipe;
 use std::path::Path;
 
-use elbo::data::{DataError, Form, TextColumn, Writer, check_output};
+use elbo::data::{DataError, Form, TextColumn, Writer, check_output, is_standard_stream};
 use elbo::{Gpu, Model, Request};
 use serde_json::json;
 
 use crate::arguments::Global;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::{console, interrupt};
 
 /// Fails if the output cannot be written, or would replace an input.
 pub fn check<'a>(output: &Path, inputs: impl IntoIterator<Item = Option<&'a Path>>) -> Result {
     Ok(check_output(output, &inputs.into_iter().flatten().collect::<Vec<_>>())?)
+}
+
+/// The same for results, which may go to standard output.
+pub fn check_results<'a>(output: &Path, inputs: impl IntoIterator<Item = Option<&'a Path>>) -> Result {
+    if is_standard_stream(output) { Ok(()) } else { check(output, inputs) }
+}
+
+/// Tells a reader that has left, as `head` does, from other failures to write.
+pub fn written(result: std::result::Result<(), impl Into<elbo::Error>>) -> Result {
+    result.map_err(|error| match error.into() {
+        elbo::Error::Data(error) if matches!(error.kind(), DataError::Write(it) if it.kind() == BrokenPipe) => {
+            Failure::Stdout(BrokenPipe.into())
+        }
+        error => error.into(),
+    })
 }
 
 /// The one of these endings, such as `.csv or .npy`, that the output has.
@@ -42,11 +58,11 @@ impl<'a> Output<'a> {
         interrupt::defer();
         let [black, white] = self.model.shading();
         let mut writer = Writer::create(self.path, &self.form, count)?.carrying(carried).shading(black, white);
-        self.model.on(gpu).stream(request, |values| {
+        written(self.model.on(gpu).stream(request, |values| {
             interrupt::check()?;
             Ok(writer.push(values)?)
-        })?;
-        writer.finish()?;
+        }))?;
+        written(writer.finish())?;
         let thing = if matches!(request, Request::Encode(_)) { "code" } else { "example" };
         announce(self.path, &console::counted(count, thing), json!({ "examples": count }), global)
     }
@@ -54,7 +70,8 @@ impl<'a> Output<'a> {
 
 /// Says that an output is written, and what it holds: in words, or else as these JSON fields.
 pub fn announce(output: &Path, contents: &str, mut fields: serde_json::Value, global: &Global) -> Result {
-    if global.json {
+    // Standard output may hold the results themselves.
+    if global.json && !is_standard_stream(output) {
         fields["output"] = output.to_string_lossy().into();
         return console::print_json(&fields);
     }

@@ -18,7 +18,7 @@ Examples:
 pub struct Arguments {
     /// A trained model
     model: PathBuf,
-    /// Where to write: .npy, .csv, .png (a grid) or DIR/ (a picture each)
+    /// Where to write: .csv, .parquet, .npy, - (CSV on stdout), .png (a grid) or DIR/ (a picture each)
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// How many examples
@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let Arguments { count, temperature, ref class, ref like, ref columns, .. } = *arguments;
     let options = SampleOptions { count, class: class.clone(), temperature, like: None, seed: global.seed() };
     options.check()?;
-    output::check(&arguments.output, [Some(&*arguments.model), like.as_deref(), columns.file()])?;
+    output::check_results(&arguments.output, [Some(&*arguments.model), like.as_deref(), columns.file()])?;
     let model = Model::load(&arguments.model)?;
     let output = Output::new(&arguments.output, &model, model.form().clone())?;
     let (gpu, like) =

@@ -1,6 +1,6 @@
 //! `elbo score`.
 
-use elbo::data::{Form, write_scores};
+use elbo::data::{Form, is_standard_stream, write_scores};
 use serde_json::json;
 
 use crate::arguments::Global;
@@ -8,8 +8,8 @@ use crate::failure::Result;
 use crate::{console, interrupt, output, transform};
 
 #[derive(clap::Args)]
-#[command(mut_arg("output", |it| it.help("Where to write: .csv, or .npy for the scores alone")), after_help = "\
-A CSV file gets the columns that are not features, then `score` (higher is stranger), `anomaly` (1 above a threshold \
+#[command(mut_arg("output", |it| it.help("Where to write: .csv, .parquet, - (CSV on stdout), or .npy for the scores alone")), after_help = "\
+A table gets the columns that are not features, then `score` (higher is stranger), `anomaly` (1 above a threshold \
 that about one ordinary example in a hundred passes) and, for a table, `worst_column`.
 
 Example:
@@ -22,7 +22,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let transform::Arguments { data, output, columns, .. } = &arguments.inner;
-    output::ending(output, ".csv or .npy")?;
+    if !is_standard_stream(output) {
+        output::ending(output, ".csv or .npy or .parquet")?;
+    }
     let model = arguments.inner.check_output_and_load()?;
     let (gpu, data) = global.gpu_while(|| columns.read(data, model.expected()))?;
     let scores = model.on(&gpu).score(&data)?;
@@ -32,7 +34,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     };
     // Quitting at once would leave the unfinished file behind.
     interrupt::defer();
-    write_scores(output, data.carried(), &scores.values, &scores.anomalies, worst)?;
+    output::written(write_scores(output, data.carried(), &scores.values, &scores.anomalies, worst))?;
     let anomalies = scores.anomalies.iter().filter(|&&anomaly| anomaly).count();
     let contents = format!("{}, {anomalies} above the threshold", console::counted(data.len(), "score"));
     let fields = json!({ "examples": data.len(), "anomalies": anomalies, "threshold": model.threshold() });

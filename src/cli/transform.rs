@@ -13,9 +13,9 @@ use crate::output::{self, Output};
 pub struct Arguments {
     /// A trained model
     pub model: PathBuf,
-    /// Examples like those it was trained on; columns are matched by name
+    /// Examples like those it was trained on; columns are matched by name; - is stdin
     pub data: PathBuf,
-    /// Where to write: .npy or .csv; for pictures also .png (a grid) or DIR/ (a picture each)
+    /// Where to write: .csv, .parquet, .npy or - (CSV on stdout); for pictures also .png (a grid) or DIR/ (a file each)
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     #[command(flatten)]
@@ -45,7 +45,11 @@ pub fn reconstruct(arguments: &Arguments, global: &Global) -> Result {
 
 impl Arguments {
     pub fn check_output_and_load(&self) -> Result<Model> {
-        output::check(&self.output, [Some(&*self.model), Some(&*self.data), self.columns.file()])?;
+        output::check_results(&self.output, [Some(&*self.model), Some(&*self.data), self.columns.file()])?;
+        // A picture keeps its name in an output folder, which may be the one that it is in.
+        if let Some(name) = self.data.file_name().filter(|_| self.data.is_file() && self.output.is_dir()) {
+            output::check(&self.output.join(name).with_extension("png"), [Some(&*self.data)])?;
+        }
         Ok(Model::load(&self.model)?)
     }
 

@@ -14,6 +14,7 @@ mod process;
 mod pytorch;
 mod recipes;
 mod resume;
+mod streams;
 mod support;
 mod tables;
 mod training;

@@ -29,7 +29,7 @@ Examples:
   elbo train train-images-idx3-ubyte.gz -o mnist.safetensors --hidden 400 --latent 20 --epochs 10"
 )]
 pub struct Arguments {
-    /// A table (.csv, .tsv, .txt), an array (.npy, IDX), a folder of pictures, or the built-in `shapes`
+    /// A table, an array (.npy, .npz, IDX), a folder of pictures, - for stdin, or the built-in `shapes`
     data: PathBuf,
     /// The model's file, in the safetensors format
     #[arg(short, long, value_name = "MODEL")]
