@@ -100,3 +100,20 @@ fn rows_that_agree_by_chance_or_by_design_are_kept() {
         assert_eq!(read("t.csv", csv(&rows)).unwrap().len(), rows.len(), "{}", csv(&rows));
     }
 }
+
+#[test]
+fn totals_are_found_in_a_long_table() {
+    let rows = readings(3000, 3);
+    let ((top, bottom), total) = (rows.split_at(1700), sum("Summe", &rows, 1));
+    let clean = read("t.csv", csv(&rows)).unwrap();
+    let cases: [&[&[Row]]; 5] = [
+        &[&total, &rows],
+        &[top, &total, bottom],
+        &[top, &sum("north", top, 1), bottom, &sum("south", bottom, 1)],
+        &[&sum("north", top, 1), top, &sum("south", bottom, 1), bottom],
+        &[top, &total, bottom, &total],
+    ];
+    for (case, parts) in cases.into_iter().enumerate() {
+        assert_eq!(read("t.csv", csv(&parts.concat())).unwrap().fingerprint(), clean.fingerprint(), "case {case}");
+    }
+}

@@ -31,14 +31,19 @@ pub struct Sums {
 impl Sums {
     /// With a cell put in, or taken out if `times` is -1.
     #[inline]
-    pub fn with(self, cell: Option<(f64, f64)>, times: f64) -> Self {
-        let Some((value, error)) = cell else { return self };
-        Self {
-            count: self.count + times,
-            sum: self.sum + times * value,
-            absolute: self.absolute + times * value.abs(),
-            error: self.error + times * error,
+    pub fn with(mut self, cell: Option<(f64, f64)>, times: f64) -> Self {
+        if let Some((value, error)) = cell {
+            self.add(&Self { count: times, sum: times * value, absolute: times * value.abs(), error: times * error });
         }
+        self
+    }
+
+    #[inline]
+    pub fn add(&mut self, more: &Self) {
+        self.count += more.count;
+        self.sum += more.sum;
+        self.absolute += more.absolute;
+        self.error += more.error;
     }
 }
 
@@ -96,6 +101,25 @@ impl<'a> Judge<'a> {
         self.agreements(row, kind, |column| sums[column]).is_some_and(|cells| !self.is_near(&cells, span))
     }
 
+    /// False if no row of a chunk is large enough to be a total of `sums`, with or without the chunk's other rows.
+    pub fn may_hold_sum(&self, chunk: &[Sums], rows: usize, sums: &[Sums]) -> bool {
+        let (mut may_agree, mut must_differ) = (0, 0);
+        for (column, (chunk, sums)) in chunk.iter().zip(sums).enumerate() {
+            let tolerance = 0.5 + sums.error + chunk.error + self.rounding_of(column, sums.count + chunk.count);
+            if sums.sum.abs() <= 2.0 * chunk.absolute + tolerance {
+                may_agree += usize::from(chunk.absolute > 0.0);
+            } else {
+                must_differ += usize::from(chunk.count == rows as f64);
+            }
+        }
+        may_agree > 0 && may_agree >= must_differ
+    }
+
+    /// A spreadsheet sums what its cells hold, and a file shows them rounded: four deviations of that are allowed.
+    fn rounding_of(&self, column: usize, cells: f64) -> f64 {
+        4.0 * self.rounding[column] * (cells / 12.0).sqrt()
+    }
+
     /// The cells that agree, if enough do.
     #[inline]
     fn agreements(&self, row: usize, kind: Kind, sums: impl Fn(usize) -> Sums) -> Option<Vec<Agreement>> {
@@ -124,8 +148,7 @@ impl<'a> Judge<'a> {
         if sums.count < 2.0 || miss > 0.5 + error + (sums.error + most_rounding) * share {
             return None;
         }
-        // A spreadsheet sums what its cells hold, and a file shows them rounded: four deviations of that are allowed.
-        let rounding = (4.0 * self.rounding[column] * (sums.count / 12.0).sqrt()).min(most_rounding);
+        let rounding = self.rounding_of(column, sums.count).min(most_rounding);
         let noise = error + (sums.error + rounding) * share;
         let tolerance = noise + last_place(cell, 2.0 * (miss - noise)) / 2.0;
         (miss <= tolerance).then_some(Agreement { column, value, tolerance })
