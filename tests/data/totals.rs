@@ -117,3 +117,14 @@ fn totals_are_found_in_a_long_table() {
         assert_eq!(read("t.csv", csv(&parts.concat())).unwrap().fingerprint(), clean.fingerprint(), "case {case}");
     }
 }
+
+#[test]
+fn counts_agree_by_chance_in_any_units_but_their_average_is_found() {
+    let standardised =
+        [1, 9, 2, 14, 7, 11, 3, 1, 6].map(|it| format!("{:.8}\n", 0.0729407 * f64::from(it) - 0.6651171));
+    assert_eq!(read("t.csv", "x\n".to_owned() + &standardised.concat()).unwrap().len(), 9);
+
+    let round = |(name, row): Row| (name, row.into_iter().map(f64::round).collect());
+    let counts: Vec<Row> = readings(61, 4).into_iter().map(round).collect();
+    assert_eq!(read("t.csv", csv(&[counts.clone(), sum("Mittel", &counts, 61)].concat())).unwrap().len(), 61);
+}

@@ -47,6 +47,30 @@ impl Sums {
     }
 }
 
+/// The evenly spaced values that a column takes, as round numbers do even when standardised. They agree more easily.
+#[derive(Clone, Copy)]
+struct Grid {
+    start: f64,
+    step: f64,
+}
+
+impl Grid {
+    fn of(mut values: Vec<f64>) -> Option<Self> {
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        let gap = values.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min)?;
+        let parts = (1..=8).map(|parts| gap / f64::from(parts));
+        let powers = (0..15).map(|power| 10f64.powi(power)).filter(|&step| step < gap);
+        let grids = parts.chain(powers).map(|step| Self { start: values[0], step });
+        grids.filter(|grid| values.iter().all(|&it| grid.holds(it))).max_by(|a, b| a.step.total_cmp(&b.step))
+    }
+
+    fn holds(self, value: f64) -> bool {
+        let steps = (value - self.start) / self.step;
+        (steps - steps.round()).abs() < 1e-3
+    }
+}
+
 /// A cell that agrees with its column.
 #[derive(Clone)]
 struct Agreement {
@@ -59,8 +83,7 @@ pub struct Judge<'a> {
     table: Stored<'a>,
     /// The last decimal place that each column shows.
     rounding: Vec<f64>,
-    /// The power of ten that each column's values are multiples of, or 0. Round numbers agree more easily.
-    steps: Vec<f64>,
+    grids: Vec<Option<Grid>>,
     is_labelled: IsLabelled<'a>,
 }
 
@@ -72,11 +95,8 @@ impl<'a> Judge<'a> {
             units.sort_by(f64::total_cmp);
             units.get(units.len() / 2).copied().unwrap_or(0.0)
         });
-        let step = |column| {
-            let is_step = |step: &f64| first_cells(column).all(|(value, _)| value % step == 0.0);
-            (0..15).map(|power| 10f64.powi(power)).take_while(is_step).last().unwrap_or(0.0)
-        };
-        Self { table, rounding: rounding.collect(), steps: (0..table.columns()).map(step).collect(), is_labelled }
+        let grids = (0..table.columns()).map(|column| Grid::of(first_cells(column).map(|(value, _)| value).collect()));
+        Self { table, rounding: rounding.collect(), grids: grids.collect(), is_labelled }
     }
 
     /// `sums` are of the rows of `span`, less this row and those `found`.
@@ -136,7 +156,10 @@ impl<'a> Judge<'a> {
                 None => differ += 1,
             }
         }
-        cells.iter_mut().for_each(|cell| cell.tolerance = cell.tolerance.max(self.steps[cell.column] / 2.0));
+        for cell in &mut cells {
+            let grid = self.grids[cell.column].filter(|grid| grid.holds(cell.value));
+            cell.tolerance = cell.tolerance.max(grid.map_or(0.0, |grid| grid.step / 2.0));
+        }
         (!cells.is_empty() && differ <= may_differ(cells.len() + differ)).then_some(cells)
     }
 
