@@ -1,5 +1,5 @@
-// What every dispatch binds. Tensors lie at constant offsets in the heaps; heap 0 holds the parameters.
-// Element 0 of every heap stays zero, so that a guarded load needs no branch.
+// What every dispatch binds. Tensors lie at constant offsets in the arenas; arena 0 holds the parameters.
+// Element 0 of every arena stays zero, so that a guarded load needs no branch.
 
 // Mirrors `kernels::StepUniform`.
 struct Step {
@@ -28,6 +28,9 @@ alias Stored = vec4f;
 fn unpack(x: Stored) -> vec4f { return x; }
 fn pack(x: vec4f) -> Stored { return x; }
 {% endif %}
-{% for heap in range(heaps) %}
-@group(1) @binding({{ heap }}) var<storage, read_write> heap{{ heap }}: array<Stored>;
+{% for in_f16 in f16_arenas %}
+@group(1) @binding({{ loop.index0 }}) var<storage, read_write> arena{{ loop.index0 }}: array<{{ "vec4<f16>" if in_f16 else "Stored" }}>;
 {% endfor %}
+{% if true in f16_arenas %}
+fn saturate_to_f16(x: vec4f) -> vec4<f16> { return vec4<f16>(clamp(x, vec4f(-65504.0), vec4f(65504.0))); }
+{% endif %}

@@ -1,12 +1,15 @@
-// One dispatch: several tasks, each a main loop with its loads and its end.
+// A dispatch: several tasks, each a main loop with its loads and its epilogue.
 // Independent tasks take ranges of workgroups. In a chain, every workgroup instead runs all the
 // tasks in turn on its own few rows.
-{% if cooperative %}
+{% if true in f16_arenas %}
 enable f16;
+{% endif %}
+{% if memory.halves %}
 enable wgpu_cooperative_matrix;
 {% endif %}
 
 {% include "bindings.wgsl" %}
+{% include "tiles.wgsl" %}
 {% include "math/common.wgsl" %}
 {% include "math/random.wgsl" %}
 {% include "math/examples.wgsl" %}
@@ -15,71 +18,67 @@ enable wgpu_cooperative_matrix;
 {% include "math/likelihood.wgsl" %}
 {% include "math/adam.wgsl" %}
 
-{% if scratch %}
-var<workgroup> scratch: array<vec4f, {{ scratch }}>;
+{% if memory.scratch %}
+var<workgroup> scratch: array<vec4f, {{ memory.scratch }}>;
 {% endif %}
-{% if cooperative %}
-var<workgroup> halves: array<f16, {{ cooperative.halves }}>;
-var<workgroup> sums: array<f32, {{ cooperative.sums }}>;
+{% if memory.activations %}
+// What a chain's tasks hand on. Storage would have to be coherent, and would cost a trip through the cache.
+var<workgroup> activations: array<vec4f, {{ memory.activations }}>;
+{% endif %}
+{% if memory.halves %}
+var<workgroup> halves: array<{{ "vec4<f16>" if halves_in_fours else "f16" }}, {{ memory.halves * (1 if halves_in_fours else 4) }}>;
+var<workgroup> sums: array<f32, {{ memory.sums }}>;
 var<private> subgroup: u32;
 {% endif %}
 
-{% for task in tasks %}
-{% set id = loop.index0 %}
-{% set it = task.main %}
-{% include "end.wgsl" %}
-{% if it.product %}
-{% include "operands.wgsl" %}
+// The workgroups of the dispatch that this launch runs, and among how many runs they are interleaved.
+struct Launch {
+    first: u32,
+    stop: u32,
+    interleave: u32,
+    tasks: u32,
+{% block table %}{% endblock %}
+}
+{% if only_launch %}
+const launch = Launch({{ only_launch | join(", ") }});
+{% else %}
+@group(2) @binding(0) var<uniform> launch: Launch;
 {% endif %}
-{% include "loops/" ~ it.shader ~ ".wgsl" %}
-{% endfor %}
 
+{% for function in functions %}
+{{ function }}
+
+{% endfor %}
+{% block declarations %}{% endblock %}
 @compute @workgroup_size({{ threads }})
 fn main(
     @builtin(workgroup_id) place: vec3u,
     @builtin(local_invocation_index) thread: u32,
-{% if cooperative %}
+{% if memory.halves %}
     @builtin(subgroup_id) subgroup_id: u32,
 {% endif %}
 ) {
-    var launched = place.y * {{ grid[0] }}u + place.x;
-{% if software %}
-    // No heap is empty. But lavapipe finds a buffer where it is first used, and is slow ever after if that is in a loop.
-{% for heap in range(heaps) %}
-    if arrayLength(&heap{{ heap }}) == 0u { launched = OUTSIDE; }
-{% endfor %}
-{% endif %}
-{% if hands > 1 %}
-{% set each = (groups + hands - 1) // hands %}
-    // A software driver gives each core one run of workgroups, so the tasks are dealt among the runs.
-    let group = select(OUTSIDE, launched % {{ each }}u * {{ hands }}u + launched / {{ each }}u, launched < {{ each * hands }}u);
+{% if lazy_descriptors %}
+    // No arena is empty. But lavapipe finds a buffer where it is first used, and is slow ever after if that is in a loop.
+    let empty = {% for arena in f16_arenas %}u32(arrayLength(&arena{{ loop.index0 }}) == 0u) | {% endfor %}0u;
+    let group = launch.first + place.x * launch.interleave + place.y + empty;
 {% else %}
-    let group = launched;
+    let group = launch.first + place.x * launch.interleave + place.y;
 {% endif %}
-{% if cooperative %}
+{% if memory.halves %}
     subgroup = subgroup_id;
 {% endif %}
+    if group >= launch.stop { return; }
+{% block tasks %}
+{% for task in tasks %}
 {% if chained %}
-    if group < {{ groups }}u {
-{% for task in tasks %}
-{% set turns = task.groups // groups %}
-{% if turns == 1 %}
-        task{{ loop.index0 }}(group, thread);
-{% else %}
-        for (var turn = 0u; turn < {{ turns }}u; turn++) {
-            task{{ loop.index0 }}(group * {{ turns }}u + turn, thread);
-        }
+    for (var tile = 0u; tile < {{ task.repeats }}u; tile++) { task_{{ loop.index0 }}(group * {{ task.repeats }}u + tile, thread); }
+{% if memory.activations %}
+    workgroupBarrier();
 {% endif %}
-{% if not task.keeps_rows %}
-        storageBarrier();
+{% else %}
+    {{ "if" if loop.first else "else if" }} group < {{ task.first + task.groups }}u { task_{{ loop.index0 }}(group - {{ task.first }}u, thread); }
 {% endif %}
 {% endfor %}
-    }
-{% else %}
-{% for task in tasks %}
-    {{ "if" if loop.first else "else if" }} group < {{ task.first + task.groups }}u {
-        task{{ loop.index0 }}(group - {{ task.first }}u, thread);
-    }
-{% endfor %}
-{% endif %}
+{% endblock %}
 }

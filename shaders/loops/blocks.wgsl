@@ -1,99 +1,93 @@
-{# What the two f32 main loops share. A thread owns blocks of 4x4 outputs, named c<i>_<j>_<row>.
-   Its blocks lie a thread count apart, so that neighbouring threads touch neighbouring memory. #}
-{% from "accessors.wgsl" import digit %}
+{# What the two f32 main loops share. A thread owns blocks of outputs, named c<i>_<j>.
+   Its blocks lie a team apart, so that neighbouring threads touch neighbouring memory. #}
 
-{% macro start(it, id, threads) %}
-{% set tile = it.tile %}
-    let tile = tile{{ id }}(group);
-{% set members = tile.team[0] * tile.team[1] * tile.team[2] %}
-    // A small product leaves some of the workgroup idle.
-    let member = {{ "true" if members == threads else "thread < " ~ members ~ "u" }};
-    let quad_b = {{ digit("thread", 1, tile.team[1]) }};
-    let quad_a = {{ digit("thread", tile.team[1], tile.team[0]) }};
-    let slice = {{ digit("thread", tile.team[0] * tile.team[1], tile.team[2]) }};
-{% for i in range(tile.blocks[0]) %}{% for j in range(tile.blocks[1]) %}{% for row in range(4) %}
-    var c{{ i }}_{{ j }}_{{ row }} = vec4f();
-{% endfor %}{% endfor %}{% endfor %}
-{% endmacro %}
+{# `index / unit % count`, left as a constant where there is one choice: software drivers need to see that. #}
+{% macro digit(index, unit, count) %}{% if count == 1 %}0u{% else %}{{ index }} / {{ unit }}u % {{ count }}u{% endif %}{% endmacro %}
 
-{# Adds four terms to block (i, j), from a<i>_<0..4> and b<j>_<0..4> in either orientation. A row
-   takes its four terms in turn, so that a CPU loads and stores its sums once for the four. #}
-{% macro multiply(it, i, j) %}
-{% set a, b = it.operands %}
-{% for row in range(4) %}{% for k in range(4) %}
-            c{{ i }}_{{ j }}_{{ row }} = fma(vec4f(a{{ i }}_{% if a.along_depth %}{{ row }}[{{ k }}]{% else %}{{ k }}[{{ row }}]{% endif %}), {% if b.along_depth %}vec4f(b{{ j }}_0[{{ k }}], b{{ j }}_1[{{ k }}], b{{ j }}_2[{{ k }}], b{{ j }}_3[{{ k }}]){% else %}b{{ j }}_{{ k }}{% endif %}, c{{ i }}_{{ j }}_{{ row }});
+{# Finds the place of a thread, or of a subgroup, in the team, and gives it its sums. #}
+{% macro start(tile, member, zero) %}
+    let tile = tile$(group);
+    let place_b = {{ digit(member, 1, tile.team[1]) }};
+    let place_a = {{ digit(member, tile.team[1], tile.team[0]) }};
+    let slice = {{ digit(member, tile.team[0] * tile.team[1], tile.team[2]) }};
+{% for i in range(tile.blocks[0]) %}{% for j in range(tile.blocks[1]) %}
+    var c{{ i }}_{{ j }} = {{ zero }};
 {% endfor %}{% endfor %}
 {% endmacro %}
 
-{# Runs the end on every block. Each turn picks out one, so the end is compiled once
-   and no register array is indexed. #}
-{% macro finish(it, id, threads, software) %}
-{% set tile = it.tile %}
+{# Multiplies all of a thread's blocks. One operand's are `held`, and the other's are used as `load` gives them. #}
+{% macro multiply_all(tile, operands, held, load, multiply_add="multiply_add") %}
+{% for block in range(tile.blocks[held]) %}
+            let {{ operands[held].name }}{{ block }} = {{ load(operands[held], block) }};
+{% endfor %}
+{% for block in range(tile.blocks[1 - held]) %}
+            let {{ operands[1 - held].name }}{{ block }} = {{ load(operands[1 - held], block) }};
+{% for other in range(tile.blocks[held]) %}
+{% set i, j = (block, other) if held else (other, block) %}
+            c{{ i }}_{{ j }} = {{ multiply_add }}(a{{ i }}, b{{ j }}, c{{ i }}_{{ j }});
+{% endfor %}
+{% endfor %}
+{% endmacro %}
+
+{# Runs the epilogue on every block. Each iteration picks one, so it is compiled once and no register is indexed. #}
+{% macro finish_all(tile, threads, prefetches) %}
 {% set count, owners = tile.blocks[0] * tile.blocks[1], tile.team[0] * tile.team[1] %}
-{% if count > 1 %}
-    for (var block = 0u; block < {{ count }}u; block++) {
-{% else %}
-    {
-        let block = 0u;
-{% endif %}
+    var block = 0u;
+    loop {
         let first_row = block / {{ tile.blocks[1] }}u * {{ tile.team[0] * 4 }}u;
         let first_column = block % {{ tile.blocks[1] }}u * {{ tile.team[1] }}u;
-{% for row in range(4) %}
-        var sum{{ row }} = c0_0_{{ row }};
-{% endfor %}
+        var sums = c0_0;
 {% for other in range(1, count) %}
-        if block == {{ other }}u {
-{% for row in range(4) %}
-            sum{{ row }} = c{{ other // tile.blocks[1] }}_{{ other % tile.blocks[1] }}_{{ row }};
+        if block == {{ other }}u { sums = c{{ other // tile.blocks[1] }}_{{ other % tile.blocks[1] }}; }
 {% endfor %}
-        }
-{% endfor %}
-{% if tile.team[2] == 1 and software %}
-        // A CPU has no latency to hide, and compiles slowly: the rows take turns too, in a loop that it cannot unroll.
-        var row = first_row + quad_a * 4u;
+{% if tile.team[2] == 1 and not prefetches %}
+        // The rows take turns too, in a loop that the driver cannot unroll.
+        var row = first_row + place_a * 4u;
         loop {
-            let at = place{{ id }}(tile, row, first_column + quad_b);
-            {% if it.ragged %}if at != OUTSIDE {% endif %}{
-                finish{{ id }}(fetch_in_column{{ id }}(at, tile.column + first_column + quad_b), sum0);
-            }
-{% for row in range(3) %}
-            sum{{ row }} = sum{{ row + 1 }};
-{% endfor %}
+            let cell = cell$(tile, row, first_column + place_b);
+            let sum = select(select(sums[0], sums[1], row % 2u == 1u), select(sums[2], sums[3], row % 2u == 1u), row % 4u > 1u);
+            if cell.inside & member { finish$(cell, fetch$(cell), sum); }
             row++;
             if row % 4u == 0u { break; }
         }
 {% elif tile.team[2] == 1 %}
 {% for row in range(4) %}
-        let at{{ row }} = select(OUTSIDE, place{{ id }}(tile, first_row + quad_a * 4u + {{ row }}u, first_column + quad_b), member);
-        let fetched{{ row }} = fetch{{ id }}(select(at{{ row }}, 0u, at{{ row }} == OUTSIDE));
+        let cell{{ row }} = guarded(cell$(tile, first_row + place_a * 4u + {{ row }}u, first_column + place_b), member);
+        let fetched{{ row }} = fetch$(cell{{ row }});
 {% endfor %}
 {% for row in range(4) %}
-        if at{{ row }} != OUTSIDE { finish{{ id }}(fetched{{ row }}, sum{{ row }}); }
+        if cell{{ row }}.inside { finish$(cell{{ row }}, fetched{{ row }}, sums[{{ row }}]); }
 {% endfor %}
 {% else %}
         // The slices of the depth add up through workgroup memory, in a fixed order.
 {% set parts = range(0, owners * 4, threads) %}
 {% for part in parts %}
         let output{{ part }} = thread + {{ part }}u;
-        let at{{ part }} = select(OUTSIDE, place{{ id }}(tile, first_row + output{{ part }} / {{ tile.team[1] }}u, first_column + output{{ part }} % {{ tile.team[1] }}u), output{{ part }} < {{ owners * 4 }}u);
-        let fetched{{ part }} = fetch{{ id }}(select(at{{ part }}, 0u, at{{ part }} == OUTSIDE));
+        let cell{{ part }} = guarded(
+            cell$(tile, first_row + output{{ part }} / {{ tile.team[1] }}u, first_column + output{{ part }} % {{ tile.team[1] }}u),
+            output{{ part }} < {{ owners * 4 }}u,
+        );
+        let fetched{{ part }} = fetch$(cell{{ part }});
 {% endfor %}
         if member {
+            let first = i32(slice * {{ owners * 4 }}u + place_a * {{ 4 * tile.team[1] }}u + place_b);
 {% for row in range(4) %}
-            scratch[slice * {{ owners * 4 }}u + (quad_a * 4u + {{ row }}u) * {{ tile.team[1] }}u + quad_b] = sum{{ row }};
+            scratch[first + {{ row * tile.team[1] }}] = sums[{{ row }}];
 {% endfor %}
         }
         workgroupBarrier();
 {% for part in parts %}
-        if at{{ part }} != OUTSIDE {
+        if cell{{ part }}.inside {
             var sum = scratch[output{{ part }}];
-{% for other in range(1, tile.team[2]) %}
-            sum += scratch[output{{ part }} + {{ other * owners * 4 }}u];
-{% endfor %}
-            finish{{ id }}(fetched{{ part }}, sum);
+            for (var other = 1; other < {{ tile.team[2] }}; other++) {
+                sum += scratch[i32(output{{ part }}) + other * {{ owners * 4 }}];
+            }
+            finish$(cell{{ part }}, fetched{{ part }}, sum);
         }
 {% endfor %}
         workgroupBarrier();
 {% endif %}
+        block++;
+        if block == {{ count }}u { break; }
     }
 {% endmacro %}

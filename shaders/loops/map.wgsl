@@ -1,12 +1,20 @@
-// An end with no main loop: a workgroup runs it on `span` consecutive vec4s.
-fn task{{ id }}(group: u32, thread: u32) {
-{% if task.keeps_rows %}
-    let first = group * {{ it.span }}u + thread * {{ it.span // threads }}u;
-    for (var at = first; at < min(first + {{ it.span // threads }}u, {{ it.outputs }}u); at++) {
-{% else %}
-    let stop = min((group + 1u) * {{ it.span }}u, {{ it.outputs }}u);
-    for (var at = group * {{ it.span }}u + thread; at < stop; at += {{ threads }}u) {
-{% endif %}
-        finish{{ id }}(fetch{{ id }}(at), vec4f());
+// An epilogue with no main loop.
+fn task$(group: u32, thread: u32) {
+{% if keeps_rows %}
+    // A thread takes four rows, as it does in its chain's products.
+    let first = (group * {{ threads }}u + thread) * 4u;
+    for (var row = first; row < min(first + 4u, size.m); row++) {
+        for (var column = 0u; column < size.width; column++) {
+            let cell = Cell(row * size.width + column, row, column, column, true);
+            finish$(cell, fetch$(cell), vec4f());
+        }
     }
+{% else %}
+    // A workgroup takes `span` consecutive vec4s.
+    let stop = min((group + 1u) * size.span, size.outputs);
+    for (var index = group * size.span + thread; index < stop; index += {{ threads }}u) {
+        let cell = cell_at(index, size.width, true);
+        finish$(cell, fetch$(cell), vec4f());
+    }
+{% endif %}
 }

@@ -1,7 +1,6 @@
 // Small pieces that the other formulas share.
 
 const LANES = vec4u(0u, 1u, 2u, 3u);
-const OUTSIDE = 0xffffffffu;
 // Stands in for infinity, which Metal's fast math assumes away.
 const HUGE = 3e38;
 
@@ -22,13 +21,16 @@ fn subtract(a: vec4f, b: vec4f) -> vec4f { return a - b; }
 fn square(x: vec4f) -> vec4f { return x * x; }
 fn square_gradient(upstream: vec4f, x: vec4f) -> vec4f { return 2.0 * x * upstream; }
 
+// exp(-|x|). Drivers scale the argument, which would overflow for HUGE. Unlike `min`, this lets a NaN through.
+fn decay(x: vec4f) -> vec4f { return exp(-select(abs(x), vec4f(200.0), abs(x) > vec4f(200.0))); }
+
 // log(1 + exp(-|x|)), the part of softplus that cannot overflow.
-fn softplus_tail(x: vec4f) -> vec4f { return log(1.0 + exp(-abs(x))); }
+fn softplus_tail(x: vec4f) -> vec4f { return log(1.0 + decay(x)); }
 
 // -log(exp(-a) + exp(-b))
 fn soft_minimum(a: vec4f, b: vec4f) -> vec4f { return min(a, b) - softplus_tail(a - b); }
 fn soft_minimum_gradient(upstream: vec4f, term: vec4f, total: vec4f) -> vec4f {
-    return upstream * exp(min(total - term, vec4f()));
+    return upstream * decay(min(total - term, vec4f()));
 }
 
 // The gradient of the objective by one of its terms. Rows past the end of a short batch get none.

@@ -6,6 +6,8 @@ const MISSING = vec4f(HUGE);
 const WILD = vec4f(1e15);
 
 fn present(x: vec4f) -> vec4<bool> { return x != MISSING; }
+// Also comes before any product with x, which MISSING would overflow.
+fn if_present(x: vec4f, value: vec4f) -> vec4f { return select(vec4f(), value, present(x)); }
 
 // Word 0 of a row's pair is its example, and word 1 its label.
 fn pick(row: u32, word: u32) -> u32 { return feed[now.picks + min(row, now.live - 1u) * 2u + word]; }
@@ -23,7 +25,7 @@ fn read_bytes(row: u32, features: u32, sources: vec4u, aligned: bool) -> vec4f {
     return keep_wanted(vec4f((words >> (at % 4u * 8u)) & vec4u(255u)), row, features, sources);
 }
 
-fn read_floats(row: u32, features: u32, sources: vec4u, aligned: bool) -> vec4f {
+fn read_floats(row: u32, features: u32, sources: vec4u) -> vec4f {
     let at = now.examples + pick(row, 0u) * features + min(sources, vec4u(features - 1u));
     let x = bitcast<vec4f>(vec4u(feed[at.x], feed[at.y], feed[at.z], feed[at.w]));
     let bounded = clamp(x, vec4f(-1e38), vec4f(1e38));
@@ -33,7 +35,7 @@ fn read_floats(row: u32, features: u32, sources: vec4u, aligned: bool) -> vec4f 
 fn one_hot(row: u32, quad: u32) -> vec4f { return vec4f(quad * 4u + LANES == vec4u(pick(row, 1u))); }
 
 fn standardise(x: vec4f, shift: vec4f, gain: vec4f) -> vec4f {
-    return select(MISSING, clamp((x - shift) * gain, -WILD, WILD), present(x));
+    return select(MISSING, clamp(if_present(x, x - shift) * gain, -WILD, WILD), present(x));
 }
 
 fn binarize(x: vec4f, bits: vec4u) -> vec4f { return select(MISSING, vec4f(uniform_noise(bits) < x), present(x)); }

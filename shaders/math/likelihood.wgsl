@@ -1,13 +1,11 @@
 // -log p(x | z) of each cell, and its gradients. A missing cell gives zero.
 
-fn if_present(x: vec4f, value: vec4f) -> vec4f { return select(vec4f(), value, present(x)); }
-
 // Binary cross-entropy on logits, safe for any size of logit.
 fn bernoulli(logit: vec4f, x: vec4f) -> vec4f {
-    return if_present(x, max(logit, vec4f()) - logit * x + softplus_tail(logit));
+    return if_present(x, max(logit, vec4f()) - logit * if_present(x, x) + softplus_tail(logit));
 }
 fn bernoulli_gradient(upstream: vec4f, logit: vec4f, x: vec4f) -> vec4f {
-    return if_present(x, upstream * (sigmoid_value(logit) - x));
+    return upstream * if_present(x, sigmoid_value(logit) - x);
 }
 
 const LOG_TWO_PI = 1.837877066;

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::gpu::{DeviceKind, Profile};
 use crate::model::{Result, require};
 
-/// Keeps the naive product's loop within the 65,535 turns that older lavapipe allows.
+/// Keeps the naive product's loop within the 65,535 iterations that older lavapipe allows.
 const LONGEST_SIDE: usize = 1 << 17;
 const MOST_BYTES: usize = 1 << 30;
 
@@ -59,7 +59,7 @@ impl KernelSizes {
             holds(in_range, format!("must have sides from 1 to {LONGEST_SIDE}"))?;
 
             let ([m, n, k], device) = (sides.map(|side| side.next_multiple_of(4)), &profile.name);
-            let (gflop, most) = (flops([m, n, k]) / 1e9, 2.0 * profile.flops_a_submission() / 1e9);
+            let (gflop, most) = (flops([m, n, k]) / 1e9, 2.0 * profile.submission_flops / 1e9);
             holds(gflop <= most, format!("is {gflop:.1} GFLOP, but a kernel on {device} may have at most {most}"))?;
             let (mib, most) =
                 ((4 * (m * k + k * n + m * n)).div_ceil(1 << 20), profile.binding_bytes.min(MOST_BYTES) >> 21);

@@ -5,6 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::data::Dataset;
 use crate::gpu::Profile;
+use crate::graph::Graph;
 use crate::model::{Likelihood, Model, Network, Result, TrainOptions, check_count, require};
 use crate::plan::{Plan, PlanOptions, Precision, plan};
 
@@ -43,21 +44,21 @@ impl Workload {
             "conv64" => (&[3, 64, 64], &[32, 64, 128, 256], &[], 128, 64),
             _ => return None,
         };
-        Some(Self {
-            name: name.into(),
-            shape: shape.into(),
-            conv: conv.into(),
-            hidden: hidden.into(),
-            latent,
-            batch_size,
-        })
+        Some(Self::new(name, [shape, conv, hidden], latent, batch_size))
+    }
+
+    pub(super) fn new(name: &str, layers: [&[usize]; 3], latent: usize, batch_size: usize) -> Self {
+        let [shape, conv, hidden] = layers.map(Vec::from);
+        Self { name: name.into(), shape, conv, hidden, latent, batch_size }
     }
 
     /// The plan of its training step for any profile. It needs no device.
     pub fn plan(&self, profile: &Profile, options: PlanOptions) -> Result<Plan> {
-        let (model, _) = self.model_and_data(options.precision, 1)?;
-        let graph = Network::training(&model, false, self.batch_size)?;
-        Ok(plan(&graph, profile, options)?)
+        Ok(plan(&self.graph()?, profile, options)?)
+    }
+
+    pub(super) fn graph(&self) -> Result<Graph> {
+        Network::training(&self.model_and_data(Precision::F32, 1)?.0, false, self.batch_size)
     }
 
     pub(super) fn examples(&self) -> usize {

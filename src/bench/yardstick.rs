@@ -4,12 +4,14 @@ use super::check::{F32_TOLERANCE, Mismatch, matrix, random_values, spot_check};
 use super::kernel::{Subject, Trial};
 use super::sizes::{crossed, flops};
 use super::{Kernel, Work};
-use crate::gpu::{DeviceKind, Gpu, Profile};
-use crate::kernels::{Dispatch, StepUniform, ceiling_source};
+use crate::gpu::{Gpu, Profile};
+use crate::kernels::{GRID_SIDE, StepUniform, ceiling_source};
 use crate::model::Result;
 
-/// The independent vec4s of a thread, its loop's turns, and the multiply-adds on each vec4 in a turn.
-const MULTIPLY_ADDS: [usize; 3] = [6, 512, 4];
+/// The independent vec4s of a thread, its loop's iterations, and the multiply-adds on each vec4 in an iteration.
+const CHAINS: usize = 6;
+const ITERATIONS: usize = 512;
+const UNROLL: usize = 4;
 /// The naive product is about this many times slower than the kernels that submissions are sized for.
 const NAIVE_SLOWNESS: f64 = 8.0;
 
@@ -26,34 +28,44 @@ pub(super) struct Yardstick {
 }
 
 pub(super) fn multiply_add(name: &'static str, profile: &Profile) -> Kernel {
-    let [chains, turns, unroll] = MULTIPLY_ADDS;
-    let flops_a_group = (profile.threads * 8 * chains * turns * unroll) as f64;
-    let groups = (profile.flops_a_submission() / 2.0 / flops_a_group) as usize;
+    let groups = profile.submission_flops / 2.0 / multiply_add_flops(profile.threads, ITERATIONS);
+    multiply_add_in_groups(name, profile, groups as usize, ITERATIONS)
+}
+
+fn multiply_add_flops(threads: usize, iterations: usize) -> f64 {
+    8.0 * (CHAINS * UNROLL * threads) as f64 * iterations as f64
+}
+
+pub(super) fn multiply_add_in_groups(
+    name: &'static str,
+    profile: &Profile,
+    groups: usize,
+    iterations: usize,
+) -> Kernel {
     let threads = groups * profile.threads;
     let yardstick = Yardstick {
-        source: ceiling_source("multiply_add", profile, MULTIPLY_ADDS),
+        source: ceiling_source("multiply_add", profile, [CHAINS, iterations, UNROLL]),
         groups,
-        // Four gains, then four offsets. With a gain of 1, the result counts the turns.
+        // Four gains, then four offsets. With a gain of 1, the result counts the iterations.
         inputs: Box::new(|| vec![1.0, -1.0, 0.5, 0.99, 1.0, 2.0, 3.0, 4.0]),
         results: 4 * threads,
         verify: Box::new(move |inputs, results| {
             spot_check(results, F32_TOLERANCE, |at| {
                 let [gain, offset] = [0, 1].map(|row| matrix(inputs, 4)(row, at % 4));
-                (0..chains)
-                    .map(move |chain| (0..turns * unroll).fold((at / 4 + chain) as f64, |x, _| x * gain + offset))
+                (0..CHAINS)
+                    .map(move |chain| (0..iterations * UNROLL).fold((at / 4 + chain) as f64, |x, _| x * gain + offset))
             })
         }),
     };
-    yardstick.named(name, &[threads, turns * unroll], Work::Flops(groups as f64 * flops_a_group))
+    yardstick.named(name, &[threads, iterations * UNROLL], Work::Flops(multiply_add_flops(threads, iterations)))
 }
 
 pub(super) fn copy(name: &'static str, profile: &Profile, size: [usize; 2]) -> Kernel {
     let count = (size[0] * size[1]).div_ceil(4);
-    // A software driver pays dearly for each workgroup that it starts.
-    let turns = if profile.kind == DeviceKind::Software { count.div_ceil(profile.threads).min(64) } else { 1 };
+    let iterations = count.div_ceil(profile.threads).min(profile.vec4s_a_thread);
     let yardstick = Yardstick {
-        source: ceiling_source("copy", profile, [count, turns, 0]),
-        groups: count.div_ceil(turns * profile.threads),
+        source: ceiling_source("copy", profile, [count, iterations, 0]),
+        groups: count.div_ceil(iterations * profile.threads),
         inputs: Box::new(move || random_values(4 * count)),
         results: 4 * count,
         verify: Box::new(|inputs, results| spot_check(results, 0.0, |at| [inputs[at].into()])),
@@ -63,7 +75,7 @@ pub(super) fn copy(name: &'static str, profile: &Profile, size: [usize; 2]) -> K
 
 /// It takes only as many of the rows as fit a submission, and its size says so.
 pub(super) fn naive_product(name: &'static str, profile: &Profile, [m, n, k]: [usize; 3]) -> Kernel {
-    let m = m.min((profile.flops_a_submission() / NAIVE_SLOWNESS / flops([1, n, k])).ceil() as usize);
+    let m = m.min((profile.submission_flops / NAIVE_SLOWNESS / flops([1, n, k])).ceil() as usize);
     let [width, depth] = [n, k].map(|side| side.next_multiple_of(4));
     let yardstick = Yardstick {
         source: ceiling_source("naive_product", profile, [m, width / 4, depth / 4]),
@@ -84,28 +96,29 @@ impl Yardstick {
     }
 
     pub fn run(&self, gpu: &Gpu) -> Result<Trial<'static>> {
-        let grid @ [across, down] = Dispatch::chain(vec![], self.groups).grid();
+        let down = self.groups.div_ceil(GRID_SIDE);
+        let grid @ [across, _] = [self.groups.div_ceil(down), down];
         let inputs = (self.inputs)();
         let results = 4 * inputs.len()..4 * (inputs.len() + self.results);
         // The grid's spare workgroups may write too.
-        let heap = gpu.storage(results.end + 16 * gpu.profile().threads * (across * down - self.groups))?;
-        gpu.write(&heap, 0, bytemuck::cast_slice(&inputs))?;
+        let arena = gpu.storage(results.end + 16 * gpu.profile().threads * (across * down - self.groups))?;
+        gpu.write(&arena, 0, bytemuck::cast_slice(&inputs))?;
         let step_bytes = size_of::<StepUniform>();
         let feed = gpu.bind_feed(&gpu.uniform(step_bytes)?, step_bytes, &gpu.storage(0)?)?;
-        let (heaps, pipeline) =
-            (gpu.bind_heaps(std::slice::from_ref(&heap))?, gpu.compile("yardstick", &self.source, 1)?);
+        let (arenas, pipeline) =
+            (gpu.bind_arenas(std::slice::from_ref(&arena))?, gpu.compile("yardstick", &self.source, 1, false)?);
 
         let device = gpu.clone();
         let time = move |repeats: usize| -> Result<f64> {
             let seconds = device.time(|commands| {
-                commands.bind(&feed, 0, &heaps);
-                (0..repeats).for_each(|_| commands.dispatch(&pipeline, grid));
+                commands.bind(&feed, 0, &arenas);
+                (0..repeats).for_each(|_| commands.dispatch(&pipeline, None, grid));
             })?;
             Ok(seconds / repeats as f64)
         };
         time(1)?;
-        let (mut commands, mut download) = (gpu.commands(), gpu.download(results.len())?);
-        commands.copy(&heap, results, &mut download);
+        let (mut commands, mut download) = (gpu.commands(), gpu.download(results.len(), 1)?);
+        commands.copy(&arena, results, &mut download);
         let results: Vec<f32> = gpu.read(download, &commands.submit()?)?;
         Ok(Trial { mismatch: (self.verify)(&inputs, &results), tile: None, time: Box::new(time) })
     }

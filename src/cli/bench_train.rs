@@ -1,15 +1,18 @@
 //! `elbo bench train`.
 
+use std::path::{Path, PathBuf};
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use elbo::Precision;
 use elbo::bench::{StepTiming, Workload, time_step};
 use elbo::gpu::Profile;
-use elbo::plan::{PlanOptions, Task};
+use elbo::plan::{Plan, PlanOptions, Task};
 use serde_json::json;
 
-use crate::arguments::{Global, Widths};
-use crate::console::{self, name_of, number};
-use crate::failure::Result;
+use crate::arguments::Global;
+use crate::console::{self, name_of, number, sides};
+use crate::failure::{Failure, Result};
+use crate::workloads::Workloads;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -20,28 +23,8 @@ Examples:
   elbo bench train --workload mlp --breakdown
   elbo bench train --shape 3x32x32 --conv 32,64 --latent 32 --plan-for apple")]
 pub struct Arguments {
-    /// One of the standard workloads [default: all five]
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["shape", "conv", "hidden", "latent", "batch_size"])]
-    #[arg(value_parser = PossibleValuesParser::new(Workload::NAMES).try_map(|it| Workload::named(&it).ok_or(it)))]
-    workload: Option<Workload>,
-    /// An example of a workload of your own
-    #[arg(long, value_name = "FEATURES|CxHxW", value_delimiter = 'x', action = clap::ArgAction::Set)]
-    shape: Vec<usize>,
-    /// The channels of its convolutions
-    #[arg(long, value_name = "A,B|none", requires = "shape", default_value_t)]
-    conv: Widths,
-    /// Its dense widths
-    #[arg(long, value_name = "A,B|none", requires = "shape", default_value_t)]
-    hidden: Widths,
-    /// The length of its z
-    #[arg(long, value_name = "N", requires = "shape", default_value_t = 16)]
-    latent: usize,
-    /// Its examples a step
-    #[arg(long, value_name = "N", requires = "shape", default_value_t = 128)]
-    batch_size: usize,
-    /// The arithmetic of the matrix products
-    #[arg(long, value_enum, default_value_t)]
-    precision: Precision,
+    #[command(flatten)]
+    workloads: Workloads,
     /// Also time each dispatch on its own
     #[arg(long)]
     breakdown: bool,
@@ -49,35 +32,39 @@ pub struct Arguments {
     #[arg(long, value_name = "PROFILE", conflicts_with = "breakdown")]
     #[arg(value_parser = PossibleValuesParser::new(Profile::BUILT_IN).try_map(|it| Profile::built_in(&it).ok_or(it)))]
     plan_for: Option<Profile>,
-}
-
-impl Arguments {
-    fn workloads(&self) -> Vec<Workload> {
-        match &self.workload {
-            Some(workload) => vec![workload.clone()],
-            None if self.shape.is_empty() => Workload::NAMES.into_iter().filter_map(Workload::named).collect(),
-            None => vec![Workload {
-                name: "custom".into(),
-                shape: self.shape.clone(),
-                conv: self.conv.0.clone(),
-                hidden: self.hidden.0.clone(),
-                latent: self.latent,
-                batch_size: self.batch_size,
-            }],
-        }
-    }
+    /// Also write each dispatch's WGSL into this folder, as WORKLOAD.NN.wgsl
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
-    let (workloads, precision) = (arguments.workloads(), arguments.precision);
+    let (workloads, precision) = (arguments.workloads.all(), arguments.workloads.precision);
+    let plan = |workload: &Workload, profile: &Profile| -> Result<Plan> {
+        let plan = workload.plan(profile, PlanOptions { precision, ..Default::default() })?;
+        arguments.dump.iter().try_for_each(|folder| dump(&plan, &workload.name, folder))?;
+        Ok(plan)
+    };
     if let Some(profile) = &arguments.plan_for {
-        return workloads.iter().try_for_each(|workload| show_plan(workload, profile, precision, global));
+        return workloads.iter().try_for_each(|it| show_plan(it, &plan(it, profile)?, precision, global));
     }
     let gpu = global.gpu()?;
     workloads.iter().try_for_each(|workload| {
+        plan(workload, gpu.profile())?;
         let timing = time_step(&gpu, workload, precision, arguments.breakdown)?;
         if global.json { console::print_json(&timing) } else { show_timing(&timing) }
     })
+}
+
+fn dump(plan: &Plan, workload: &str, folder: &Path) -> Result {
+    let failed = |error| Failure::File(folder.into(), error);
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    for (number, dispatch) in (1..).zip(&plan.dispatches) {
+        let mflop = dispatch.tasks.iter().map(Task::flops).fold(0.0, f64::max) / 1e6;
+        let text =
+            format!("// MFLOP of the largest product: {mflop:.1}\n// {}\n{}", dispatch.name(), plan.source(dispatch));
+        std::fs::write(folder.join(format!("{workload}.{number:02}.wgsl")), text).map_err(failed)?;
+    }
+    Ok(())
 }
 
 fn show_timing(timing: &StepTiming) -> Result {
@@ -105,8 +92,8 @@ fn show_timing(timing: &StepTiming) -> Result {
     console::print_table(&rows, 0..4)
 }
 
-fn show_plan(workload: &Workload, profile: &Profile, precision: Precision, global: &Global) -> Result {
-    let plan = workload.plan(profile, PlanOptions { precision, ..Default::default() })?;
+fn show_plan(workload: &Workload, plan: &Plan, precision: Precision, global: &Global) -> Result {
+    let profile = plan.profile();
     let (flops, bytes) = (plan.tasks().map(Task::flops).sum::<f64>(), plan.tasks().map(Task::bytes).sum::<usize>());
     if global.json {
         let task = |task: &Task| {
@@ -154,7 +141,6 @@ fn show_plan(workload: &Workload, profile: &Profile, precision: Precision, globa
 /// The sizes of a product, and how it is cut up; nothing for another task.
 fn tiling(task: &Task) -> [String; 2] {
     let Some((sizes, tile)) = task.tiling() else { return Default::default() };
-    let sides = |[rows, columns, depth]: [usize; 3]| format!("{rows}x{columns}x{depth}");
     let splits = if tile.splits > 1 { format!(", split {} ways", tile.splits) } else { String::new() };
-    [sides(sizes), format!("{} {:?}{splits}", sides(tile.sizes()), tile.main_loop).to_lowercase()]
+    [sides(sizes), format!("{} {}{splits}", sides(tile.sizes()), tile.main_loop)]
 }

@@ -91,3 +91,8 @@ pub fn counted(count: usize, thing: &str) -> String {
 pub fn name_of(value: impl clap::ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
+
+/// The sizes of a product or a tile: `128x400x784`.
+pub fn sides([rows, columns, depth]: [usize; 3]) -> String {
+    format!("{rows}x{columns}x{depth}")
+}

@@ -27,6 +27,10 @@ pub enum Failure {
     Kernel(#[from] KernelError),
     #[error("{} exists already; go on training it with --resume, or replace it with --force", .0.display())]
     ModelExists(std::path::PathBuf),
+    #[error("cannot write {}: {}", .0.display(), .1)]
+    File(std::path::PathBuf, io::Error),
+    #[error("cannot change the stored tuning: {0}")]
+    Tuning(io::Error),
     #[error("cannot write to standard output: {0}")]
     Stdout(io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]

@@ -17,6 +17,7 @@ mod score;
 mod train;
 mod transform;
 mod views;
+mod workloads;
 
 use std::process::ExitCode;
 

@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 
 use super::{Program, Result, require};
-use crate::gpu::{BindGroup, Buffer, DeviceKind, Gpu};
+use crate::gpu::{BindGroup, Buffer, Gpu};
 use crate::kernels::StepUniform;
 
 /// Steps in one submission, at most.
@@ -50,13 +50,11 @@ impl<'a> Feed<'a> {
         require(examples.len() % stride == 0, "it is not a whole number of examples")?;
         require(labels.is_none_or(|it| it.len() == examples.len() / stride), "it has not one label an example")?;
 
-        // Where the device shares the host's memory, a resident copy is a second copy, so it stays small.
         let profile = gpu.profile();
-        let most_resident = if profile.kind == DeviceKind::Discrete { 1 << 30 } else { 64 << 20 };
         let steps = visits.map_or(MOST_STEPS, |visits| visits.div_ceil(graph.batch).min(MOST_STEPS));
         let resident_capacity = (steps * graph.batch).min(MOST_PICKS).max(graph.batch);
         let resident_bytes = 8 * resident_capacity + examples.len();
-        let fits = resident_bytes <= profile.binding_bytes.min(most_resident) - 16;
+        let fits = resident_bytes <= profile.binding_bytes.min(profile.resident_bytes) - 16;
         // One pass is quicker streamed, as the device works while the rest is uploaded.
         let reused = visits.is_none_or(|visits| visits > examples.len() / stride);
         let whole = if fits && reused { gpu.storage_if_room(resident_bytes)? } else { None };
@@ -72,7 +70,7 @@ impl<'a> Feed<'a> {
             for (index, chunk) in examples.chunks(CHUNK_BYTES).enumerate() {
                 if index > 0 {
                     // Frees the last chunk's staging memory.
-                    gpu.wait(&gpu.commands().submit()?)?;
+                    gpu.flush()?;
                 }
                 gpu.write(&buffer, 8 * capacity + index * CHUNK_BYTES, chunk)?;
             }

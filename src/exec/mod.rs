@@ -1,6 +1,8 @@
 //! A plan bound to buffers and pipelines, and replayed.
 
 mod feed;
+mod launch;
+mod matrix_check;
 mod program;
 mod replay;
 mod state;

@@ -3,21 +3,22 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 use super::Result;
-use crate::gpu::{BindGroup, Buffer, Gpu, Pipeline, Submission};
+use super::launch::{Bound, compile};
+use super::matrix_check::check_matrix_units;
+use crate::gpu::{BindGroup, Buffer, Gpu, Submission};
 use crate::plan::Plan;
 
-/// A plan on a device. After [`Program::load`], it runs steps with no further allocation.
+/// A plan on a device, with the memory for all its tensors.
 pub struct Program {
     pub(super) gpu: Gpu,
     pub(super) plan: Plan,
-    pub(super) heaps: Vec<Buffer>,
-    /// A copy of the parameters' heap, once one has been kept.
+    pub(super) arenas: Vec<Buffer>,
+    /// A copy of the parameters' arena, once one has been kept.
     pub(super) kept: Option<Buffer>,
     pub(super) bind_group: BindGroup,
-    pub(super) pipelines: Vec<Pipeline>,
+    /// The launches of each dispatch.
+    pub(super) launches: Vec<Vec<Bound>>,
     pub(super) in_flight: VecDeque<Submission>,
     /// Steps since the totals were last taken.
     pub(super) steps: usize,
@@ -27,7 +28,12 @@ pub struct Program {
 impl Program {
     /// Compiles the plan, with all weights zero.
     pub fn new(gpu: &Gpu, plan: Plan) -> Result<Self> {
-        let parameters = gpu.storage(16 * plan.heaps[0])?;
+        check_matrix_units(gpu, &plan)?;
+        Self::unchecked(gpu, plan)
+    }
+
+    pub(super) fn unchecked(gpu: &Gpu, plan: Plan) -> Result<Self> {
+        let parameters = gpu.storage(plan.arenas[0].bytes())?;
         for parameter in &plan.graph.parameters {
             let bytes = plan.place(parameter.value).bytes();
             if let Some(matrix) = parameter.feed_default(bytes.len() / 4) {
@@ -39,9 +45,10 @@ impl Program {
 
     /// Compiles a plan of a graph with the same layers as this one's. The two share their weights.
     pub fn sibling(&self, plan: Plan) -> Result<Self> {
-        let same = plan.heaps[0] == self.plan.heaps[0] && plan.graph.tensors().eq(self.plan.graph.tensors());
+        let same = plan.arenas[0] == self.plan.arenas[0] && plan.graph.tensors().eq(self.plan.graph.tensors());
         super::require(same, "a sibling program must have the same layers")?;
-        Self::with_parameters(&self.gpu, self.heaps[0].clone(), plan)
+        check_matrix_units(&self.gpu, &plan)?;
+        Self::with_parameters(&self.gpu, self.arenas[0].clone(), plan)
     }
 
     /// The plan that it runs.
@@ -57,7 +64,7 @@ impl Program {
     /// Fills every intermediate tensor with NaN, so that a test notices any that is read before it is written.
     pub fn poison(&self) -> Result<()> {
         for place in &self.plan.transient {
-            self.gpu.write(&self.heaps[place.heap], place.bytes().start, &vec![0xff; place.bytes().len()])?;
+            self.gpu.write(&self.arenas[place.arena], place.bytes().start, &vec![0xff; place.bytes().len()])?;
         }
         Ok(())
     }
@@ -67,25 +74,23 @@ impl Program {
     }
 
     fn with_parameters(gpu: &Gpu, parameters: Buffer, plan: Plan) -> Result<Self> {
-        let (mut heaps, mut zeroing) = (vec![parameters], gpu.commands());
-        for size in &plan.heaps[1..] {
-            let heap = gpu.storage(16 * size)?;
-            zeroing.clear(&heap, 0..16 * size);
-            heaps.push(heap);
+        let (mut arenas, mut zeroing) = (vec![parameters], gpu.commands());
+        for bytes in plan.arenas[1..].iter().map(|arena| arena.bytes()) {
+            let arena = gpu.storage(bytes)?;
+            zeroing.clear(&arena, 0..bytes);
+            arenas.push(arena);
         }
-        let pipelines = (plan.dispatches.par_iter())
-            .map(|dispatch| gpu.compile(&dispatch.name(), &plan.source(dispatch), heaps.len()))
-            .collect::<Result<_, _>>()?;
-        // wgpu would zero the heaps at their first use. This way the device does it while the host readies the weights.
+        let launches = compile(gpu, &plan)?;
+        // wgpu would zero the arenas at their first use. This way the device does it while the host readies the weights.
         zeroing.submit()?;
-        let (bind_group, in_flight) = (gpu.bind_heaps(&heaps)?, VecDeque::new());
+        let (bind_group, in_flight) = (gpu.bind_arenas(&arenas)?, VecDeque::new());
         Ok(Self {
             gpu: gpu.clone(),
             plan,
-            heaps,
+            arenas,
             kept: None,
             bind_group,
-            pipelines,
+            launches,
             in_flight,
             steps: 0,
             host_time: Duration::ZERO,

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::feed::{MOST_STEPS, STEP_BYTES};
+use super::launch::Bound;
 use super::{ExecError, Feed, Program, Result, require};
-use crate::gpu::{Commands, Download, Submission};
+use crate::gpu::{Download, Submission};
 use crate::kernels::{ADAM_BETAS, GRADIENT_SCALE, StepUniform};
 use crate::plan::Task;
 
@@ -12,8 +13,6 @@ use crate::plan::Task;
 const MOST_IN_FLIGHT: usize = 2;
 /// The most output that one submission hands back.
 const OUTPUT_BYTES: usize = 16 << 20;
-/// Moving a byte takes about as long as this many operations.
-const FLOPS_A_BYTE: f64 = 10.0;
 
 /// One step: its batch and its values. A graph with no objective needs only the first two fields.
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +75,7 @@ impl Program {
 
     /// How many steps share a submission: enough to hide its cost, and few enough to end well within a second.
     pub fn steps_a_submission(&self, feed: &Feed) -> usize {
-        let by_time = (self.gpu.profile().flops_a_submission() / work(self.plan.tasks())) as usize;
+        let by_time = (self.gpu.profile().submission_flops / self.plan.tasks().map(Task::work).sum::<f64>()) as usize;
         let by_output = OUTPUT_BYTES / self.output_bytes().max(1);
         by_time.min(by_output).min(feed.capacity / self.plan.graph.batch).clamp(1, MOST_STEPS)
     }
@@ -84,11 +83,13 @@ impl Program {
     /// The seconds that dispatch `index` takes on the last step's values, as the mean of `repeats` in a row.
     /// This leaves the weights and totals meaningless.
     pub fn time_dispatch(&self, feed: &Feed, index: usize, repeats: usize) -> Result<f64> {
-        let seconds = self.gpu.time(|commands| {
-            commands.bind(&feed.bind_group, 0, &self.bind_group);
-            (0..repeats).for_each(|_| self.dispatch(commands, index));
-        })?;
-        Ok(seconds / repeats as f64)
+        let time = |launch: &Bound| {
+            self.gpu.time(|commands| {
+                commands.bind(&feed.bind_group, 0, &self.bind_group);
+                (0..repeats).for_each(|_| launch.record(commands));
+            })
+        };
+        Ok(self.launches[index].iter().map(time).sum::<Result<f64, _>>()? / repeats as f64)
     }
 
     fn submit(&mut self, feed: &mut Feed, steps: &[Step]) -> Result<Option<Pending>> {
@@ -98,27 +99,27 @@ impl Program {
         let start = Instant::now();
         self.upload(feed, steps)?;
         let outputs = &self.plan.graph.outputs;
-        let mut download =
-            (!outputs.is_empty()).then(|| self.gpu.download(steps.len() * self.output_bytes())).transpose()?;
+        let mut download = (!outputs.is_empty())
+            .then(|| self.gpu.download(steps.len() * self.output_bytes(), steps.len() * outputs.len()))
+            .transpose()?;
         let (mut commands, mut recorded, mut queueing) = (self.gpu.commands(), 0.0, Duration::ZERO);
-        let work: Vec<f64> = self.plan.dispatches.iter().map(|dispatch| work(&dispatch.tasks)).collect();
         for (slot, step) in steps.iter().enumerate() {
             commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
-            for (index, work) in work.iter().enumerate() {
+            for launch in self.launches.iter().flatten() {
                 // A step too long for one submission takes several, or the system would reset the device.
-                if recorded > self.gpu.profile().flops_a_submission() {
+                if recorded > 0.0 && recorded + launch.work > self.gpu.profile().submission_flops {
                     queueing += std::mem::replace(&mut commands, self.gpu.commands()).submit()?.queueing;
                     commands.bind(&feed.bind_group, slot * STEP_BYTES, &self.bind_group);
                     recorded = 0.0;
                 }
-                self.dispatch(&mut commands, index);
-                recorded += work;
+                launch.record(&mut commands);
+                recorded += launch.work;
             }
             for &output in outputs {
                 let place = self.live_rows(output, step.examples.len());
                 download
                     .iter_mut()
-                    .for_each(|download| commands.copy(&self.heaps[place.heap], place.bytes(), download));
+                    .for_each(|download| commands.copy(&self.arenas[place.arena], place.bytes(), download));
             }
         }
         let submission = commands.submit()?;
@@ -126,10 +127,6 @@ impl Program {
         self.steps += steps.len();
         self.host_time += start.elapsed() - queueing - submission.queueing;
         Ok(download.map(|download| Pending(download, submission, steps.iter().map(|it| it.examples.len()).collect())))
-    }
-
-    fn dispatch(&self, commands: &mut Commands, index: usize) {
-        commands.dispatch(&self.pipelines[index], self.plan.dispatches[index].grid());
     }
 
     fn upload(&self, feed: &mut Feed, steps: &[Step]) -> Result<()> {
@@ -163,11 +160,6 @@ impl Program {
     fn output_bytes(&self) -> usize {
         self.plan.graph.outputs.iter().map(|&output| self.plan.place(output).bytes().len()).sum()
     }
-}
-
-/// A rough measure of tasks' time, in floating-point operations.
-fn work<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> f64 {
-    tasks.into_iter().map(|task| task.padded_flops() + FLOPS_A_BYTE * task.bytes() as f64).sum()
 }
 
 /// The [`Step::noise`] of step `index` under a seed. Other seeds give unrelated keys, not the same ones later.

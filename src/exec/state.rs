@@ -46,15 +46,13 @@ impl Program {
 
     /// The trained tensors, after all queued steps.
     pub fn weights(&self) -> Result<Weights> {
-        self.fetch(&self.heaps, self.trained())
+        self.fetch(&self.arenas, self.trained())
     }
 
-    /// Queues a copy of the weights on the device, for [`Program::kept_weights`]. It waits for nothing.
+    /// Copies the weights on the device, after all queued steps, for [`Program::kept_weights`].
     pub fn keep_weights(&mut self) -> Result<()> {
-        let copy = self.kept.take().map_or_else(|| self.gpu.storage(16 * self.plan.heaps[0]), Ok)?;
-        let mut commands = self.gpu.commands();
-        commands.duplicate(&self.heaps[0], self.kept.insert(copy));
-        Ok(commands.submit().map(drop)?)
+        let copy = self.kept.take().map_or_else(|| self.gpu.storage(self.plan.arenas[0].bytes()), Ok)?;
+        Ok(self.gpu.duplicate(&self.arenas[0], self.kept.insert(copy))?)
     }
 
     /// The trained tensors as they were last kept, if ever.
@@ -64,7 +62,7 @@ impl Program {
 
     /// Adam's moments, after all queued steps.
     pub fn moments(&self) -> Result<Weights> {
-        self.fetch(&self.heaps, self.moment_values().collect())
+        self.fetch(&self.arenas, self.moment_values().collect())
     }
 
     /// Waits for all queued steps, and returns and resets the totals. They are summed in f32, so take them
@@ -73,7 +71,7 @@ impl Program {
         let graph = &self.plan.graph;
         let mut places = vec![self.plan.status];
         places.extend(graph.reports.iter().map(|(_, total)| self.plan.place(*total)));
-        let floats = self.read(&self.heaps, &places, true)?;
+        let floats = self.read(&self.arenas, &places, true)?;
         let mut rest = &floats[4..];
         let totals =
             graph.reports.iter().map(|(name, total)| (name.clone(), self.take_rows(*total, graph.batch, &mut rest)));
@@ -115,12 +113,12 @@ impl Program {
         let mut matrix = vec![0.0; place.bytes().len() / 4];
         (parameter.pack(weights, prefix, &mut matrix))
             .map_err(|part| ExecError::Tensor { name: format!("{prefix}{}", part.name), shape: part.shape.clone() })?;
-        Ok(self.gpu.write(&self.heaps[place.heap], place.bytes().start, bytemuck::cast_slice(&matrix))?)
+        Ok(self.gpu.write(&self.arenas[place.arena], place.bytes().start, bytemuck::cast_slice(&matrix))?)
     }
 
-    fn fetch(&self, heaps: &[Buffer], wanted: Vec<(&Parameter, Value, &str)>) -> Result<Weights> {
+    fn fetch(&self, arenas: &[Buffer], wanted: Vec<(&Parameter, Value, &str)>) -> Result<Weights> {
         let places: Vec<_> = wanted.iter().map(|(_, value, _)| self.plan.place(*value)).collect();
-        let (floats, mut start, mut weights) = (self.read(heaps, &places, false)?, 0, Weights::new());
+        let (floats, mut start, mut weights) = (self.read(arenas, &places, false)?, 0, Weights::new());
         for ((parameter, _, prefix), place) in wanted.into_iter().zip(places) {
             parameter.unpack(&floats[start..], prefix, &mut weights);
             start += place.bytes().len() / 4;
@@ -129,18 +127,18 @@ impl Program {
     }
 
     /// These tensors' floats, one after another.
-    fn read(&self, heaps: &[Buffer], places: &[Tensor], then_clear: bool) -> Result<Vec<f32>> {
+    fn read(&self, arenas: &[Buffer], places: &[Tensor], then_clear: bool) -> Result<Vec<f32>> {
         let size = |places: &[Tensor]| places.iter().map(|place| place.bytes().len()).sum::<usize>();
         // One tensor always fits a buffer, but several may not.
         if places.len() > 1 && size(places) > self.gpu.profile().binding_bytes {
             let (first, second) = places.split_at(places.len() / 2);
-            return Ok([self.read(heaps, first, then_clear)?, self.read(heaps, second, then_clear)?].concat());
+            return Ok([self.read(arenas, first, then_clear)?, self.read(arenas, second, then_clear)?].concat());
         }
-        let (mut commands, mut download) = (self.gpu.commands(), self.gpu.download(size(places))?);
+        let (mut commands, mut download) = (self.gpu.commands(), self.gpu.download(size(places), places.len())?);
         for place in places {
-            commands.copy(&heaps[place.heap], place.bytes(), &mut download);
+            commands.copy(&arenas[place.arena], place.bytes(), &mut download);
             if then_clear {
-                commands.clear(&heaps[place.heap], place.bytes());
+                commands.clear(&arenas[place.arena], place.bytes());
             }
         }
         Ok(self.gpu.read(download, &commands.submit()?)?)

@@ -2,49 +2,46 @@
 
 use std::ops::Range;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{BindGroup, Buffer, DeviceKind, Gpu, GpuError, Pipeline};
-
-/// The host waits for a software driver in naps this long. The kernels of some virtual machines pass over a core
-/// that has slept for long, and run all the driver's threads on one.
-const SOFTWARE_NAP: Duration = Duration::from_micros(200);
+use super::queue::TALLY_BYTES;
+use super::{BindGroup, Buffer, Gpu, GpuError, Pipeline, Submission};
 
 /// Work being recorded. Consecutive dispatches share a compute pass.
 pub(crate) struct Commands<'a> {
     gpu: &'a Gpu,
     pass: Option<wgpu::ComputePass<'static>>,
+    ended_passes: u32,
     encoder: wgpu::CommandEncoder,
     timestamps: Option<wgpu::QuerySet>,
 }
 
-/// Work that the device has been given.
-#[derive(Clone)]
-pub(crate) struct Submission {
-    index: wgpu::SubmissionIndex,
-    /// How long the queue took to accept it. Some drivers wait there for the work before.
-    pub queueing: Duration,
-}
-
-/// A buffer that the host can read, filled by [`Commands::copy`].
+/// A buffer that the host can read, filled by [`Commands::copy`]. After its room come the tallies of its pieces.
 pub(crate) struct Download {
     buffer: Buffer,
+    room: usize,
     filled: usize,
+    passes_before_piece: Vec<u32>,
 }
 
 impl Gpu {
     pub(crate) fn commands(&self) -> Commands<'_> {
         let encoder = self.device.create_command_encoder(&Default::default());
-        Commands { gpu: self, pass: None, encoder, timestamps: None }
+        Commands { gpu: self, pass: None, ended_passes: 0, encoder, timestamps: None }
     }
 
     pub(crate) fn wait(&self, submission: &Submission) -> Result<(), GpuError> {
         self.wait_until(Some(&submission.index))
     }
 
+    /// Waits for all uploads and work, which frees the buffers that only they still used.
+    pub(crate) fn flush(&self) -> Result<(), GpuError> {
+        self.wait(&self.commands().submit()?)
+    }
+
     /// Waits for a submission, or for all so far.
     fn wait_until(&self, index: Option<&wgpu::SubmissionIndex>) -> Result<(), GpuError> {
-        let timeout = self.is_software().then_some(SOFTWARE_NAP);
+        let timeout = self.untuned_profile().poll_interval;
         loop {
             match self
                 .guarded(|| self.device.poll(wgpu::PollType::Wait { submission_index: index.cloned(), timeout }))?
@@ -56,58 +53,70 @@ impl Gpu {
         }
     }
 
-    fn is_software(&self) -> bool {
-        self.info().kind == DeviceKind::Software
+    /// Room for so many bytes, in so many copies of one submission.
+    pub(crate) fn download(&self, bytes: usize, pieces: usize) -> Result<Download, GpuError> {
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        let buffer = self.create_buffer(bytes + TALLY_BYTES * pieces, usage)?;
+        Ok(Download { buffer, room: bytes, filled: 0, passes_before_piece: Vec::with_capacity(pieces) })
     }
 
-    pub(crate) fn download(&self, bytes: usize) -> Result<Download, GpuError> {
-        let buffer = self.create_buffer(bytes, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
-        Ok(Download { buffer, filled: 0 })
-    }
-
-    /// Waits for the submission that fills `download`, and returns its contents.
+    /// Waits for the submission that fills `download`, and returns its contents, unless any work so far was dropped.
     pub(crate) fn read<T: bytemuck::Pod>(&self, download: Download, filler: &Submission) -> Result<Vec<T>, GpuError> {
         let (sender, mapped) = mpsc::channel();
         download.buffer.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
         self.wait(filler)?;
         let Ok(Ok(())) = mapped.recv() else { return Err(self.lost()) };
         let view = download.buffer.get_mapped_range(..).map_err(|_| self.lost())?;
+        let expected = download.passes_before_piece.iter().map(|&passes| filler.tally_after(passes).to_le_bytes());
+        if !expected.zip(view[download.room..].chunks(TALLY_BYTES)).all(|(expected, tally)| expected == tally) {
+            return Err(self.fail(GpuError::DroppedWork { device: self.info().name.clone() }));
+        }
         Ok(bytemuck::pod_collect_to_vec(&view[..download.filled]))
     }
 
-    /// Seconds that the dispatches of `record` take: by the device's clock, or else by the host's.
+    /// Copies a whole buffer over another of its size, and makes sure that the device did.
+    pub(crate) fn duplicate(&self, source: &Buffer, copy: &Buffer) -> Result<(), GpuError> {
+        let (mut commands, mut witness) = (self.commands(), self.download(4, 1)?);
+        commands.outside_pass().copy_buffer_to_buffer(source, 0, copy, 0, None);
+        commands.copy(copy, 0..4, &mut witness);
+        self.read::<u32>(witness, &commands.submit()?).map(drop)
+    }
+
+    /// Seconds that the dispatches of `record` take: by the device's clock, or by the host's if that did not tick.
     pub(crate) fn time(&self, record: impl FnOnce(&mut Commands)) -> Result<f64, GpuError> {
         let mut commands = self.commands();
-        if !self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-            record(&mut commands);
-            let start = Instant::now();
-            self.wait(&commands.submit()?)?;
-            return Ok(start.elapsed().as_secs_f64());
-        }
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
-        let queries = self.device.create_query_set(&descriptor);
-        commands.timestamps = Some(queries.clone());
+        let has_clock = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let queries = has_clock.then(|| self.device.create_query_set(&descriptor));
+        commands.timestamps.clone_from(&queries);
         record(&mut commands);
         let resolved = self.create_buffer(16, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC)?;
-        commands.outside_pass().resolve_query_set(&queries, 0..2, &resolved, 0);
-        let mut download = self.download(16)?;
+        if let Some(queries) = &queries {
+            commands.outside_pass().resolve_query_set(queries, 0..2, &resolved, 0);
+        }
+        let mut download = self.download(16, 1)?;
         commands.copy(&resolved, 0..16, &mut download);
+        let start = Instant::now();
         let ticks: Vec<u64> = self.read(download, &commands.submit()?)?;
-        Ok(ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.queue.get_timestamp_period()) * 1e-9)
+        let by_device = ticks[1].saturating_sub(ticks[0]) as f64 * self.queue.nanoseconds_a_tick() * 1e-9;
+        Ok(if has_clock && by_device > 0.0 { by_device } else { start.elapsed().as_secs_f64() })
     }
 }
 
 impl Commands<'_> {
-    /// Binds the feed, with its uniform window at `offset`, and the heaps.
-    pub(crate) fn bind(&mut self, feed: &BindGroup, offset: usize, heaps: &BindGroup) {
+    /// Binds the feed, with its uniform window at `offset`, and the arenas.
+    pub(crate) fn bind(&mut self, feed: &BindGroup, offset: usize, arenas: &BindGroup) {
         let pass = self.pass();
         pass.set_bind_group(0, feed, &[offset as u32]);
-        pass.set_bind_group(1, heaps, &[]);
+        pass.set_bind_group(1, arenas, &[]);
     }
 
-    pub(crate) fn dispatch(&mut self, pipeline: &Pipeline, [x, y]: [usize; 2]) {
+    pub(crate) fn dispatch(&mut self, pipeline: &Pipeline, arguments: Option<&BindGroup>, [x, y]: [usize; 2]) {
         let pass = self.pass();
         pass.set_pipeline(pipeline);
+        if let Some(arguments) = arguments {
+            pass.set_bind_group(2, arguments, &[]);
+        }
         pass.dispatch_workgroups(x as u32, y as u32, 1);
     }
 
@@ -115,28 +124,28 @@ impl Commands<'_> {
     pub(crate) fn copy(&mut self, source: &Buffer, bytes: Range<usize>, download: &mut Download) {
         let (from, to, size) = (bytes.start as u64, download.filled as u64, bytes.len() as u64);
         self.outside_pass().copy_buffer_to_buffer(source, from, &download.buffer, to, size);
+        let to = (download.room + TALLY_BYTES * download.passes_before_piece.len()) as u64;
+        self.encoder.copy_buffer_to_buffer(&self.gpu.queue.tally, 0, &download.buffer, to, TALLY_BYTES as u64);
+        download.passes_before_piece.push(self.ended_passes);
         download.filled += bytes.len();
-    }
-
-    /// Copies a whole buffer over another of its size.
-    pub(crate) fn duplicate(&mut self, source: &Buffer, copy: &Buffer) {
-        self.outside_pass().copy_buffer_to_buffer(source, 0, copy, 0, None);
     }
 
     pub(crate) fn clear(&mut self, buffer: &Buffer, bytes: Range<usize>) {
         self.outside_pass().clear_buffer(buffer, bytes.start as u64, Some(bytes.len() as u64));
     }
 
-    pub(crate) fn submit(self) -> Result<Submission, GpuError> {
-        drop(self.pass);
-        let (gpu, buffer) = (self.gpu, self.encoder.finish());
+    pub(crate) fn submit(mut self) -> Result<Submission, GpuError> {
+        self.outside_pass();
+        let (gpu, work, passes) = (self.gpu, self.encoder.finish(), self.ended_passes);
         let start = Instant::now();
-        if gpu.is_software() {
+        if gpu.untuned_profile().poll_interval.is_some() {
             // The driver would wait in `submit` anyway, but in one long sleep.
             gpu.wait_until(None)?;
         }
-        let index = gpu.guarded(|| gpu.queue.submit([buffer]))?.ok_or_else(|| gpu.lost())?;
-        Ok(Submission { index, queueing: start.elapsed() })
+        let submitted = gpu.guarded(|| gpu.queue.submit(&gpu.device, work, passes))?;
+        let mut submission = submitted.ok_or_else(|| gpu.lost())?;
+        submission.queueing = start.elapsed();
+        Ok(submission)
     }
 
     fn pass(&mut self) -> &mut wgpu::ComputePass<'static> {
@@ -152,7 +161,48 @@ impl Commands<'_> {
     }
 
     fn outside_pass(&mut self) -> &mut wgpu::CommandEncoder {
-        self.pass = None;
+        if let Some(pass) = self.pass.take() {
+            self.gpu.queue.end_pass(pass);
+            self.ended_passes += 1;
+        }
         &mut self.encoder
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Submits as a device would that failed to run the commands, and said nothing.
+    fn submit_and_drop(mut commands: Commands) -> Submission {
+        commands.outside_pass();
+        Commands { encoder: commands.gpu.commands().encoder, ..commands }.submit().unwrap()
+    }
+
+    /// Reads back a 7, through a submission that `submit` may drop.
+    fn round_trip(gpu: &Gpu, submit: fn(Commands) -> Submission) -> Result<Vec<u32>, GpuError> {
+        let (buffer, mut download, mut commands) = (gpu.storage(4)?, gpu.download(4, 1)?, gpu.commands());
+        gpu.write(&buffer, 0, &7_u32.to_le_bytes())?;
+        commands.copy(&buffer, 0..4, &mut download);
+        gpu.read(download, &submit(commands))
+    }
+
+    #[test]
+    fn a_dropped_download_is_an_error() {
+        let result = round_trip(&Gpu::best().unwrap(), submit_and_drop);
+        assert!(matches!(result, Err(GpuError::DroppedWork { .. })), "{result:?}");
+    }
+
+    #[test]
+    fn a_dropped_pass_fails_every_later_result() {
+        let gpu = Gpu::best().unwrap();
+        assert_eq!(round_trip(&gpu, |commands| commands.submit().unwrap()).unwrap(), [7]);
+        let mut commands = gpu.commands();
+        commands.pass();
+        submit_and_drop(commands);
+        for _ in 0..2 {
+            let result = round_trip(&gpu, |commands| commands.submit().unwrap());
+            assert!(matches!(result, Err(GpuError::DroppedWork { .. })), "{result:?}");
+        }
     }
 }

@@ -18,15 +18,40 @@ pub enum GpuError {
         /// The adapters that there are.
         available: String,
     },
-    /// The device has no memory left.
-    #[error("{device} ran out of memory; close other programs that use it, or use a smaller batch or model")]
+    /// The device has no memory left. It stays usable.
+    #[error(
+        "{device} ran out of memory; close other programs that use it, or use {}",
+        fitting_batch.map_or("a smaller model".into(), |batch| format!("--batch-size {batch} or less"))
+    )]
     OutOfMemory {
         /// The adapter's name.
         device: String,
+        /// In training, a batch size that was tried and fits, if any does.
+        fitting_batch: Option<usize>,
     },
     /// The device was reset or removed.
-    #[error("{device} was lost; run the command again, with --resume if it was training, or choose another --device")]
+    #[error(
+        "{device} was lost{}; run the command again, with --resume if it was training, or choose another --device",
+        if reason.is_empty() { String::new() } else { format!(" ({reason})") }
+    )]
     Lost {
+        /// The adapter's name.
+        device: String,
+        /// What the driver said, if anything.
+        reason: String,
+    },
+    /// The device left some work undone, and did not say so.
+    #[error(
+        "{device} dropped some of its work, so its results were thrown away; run the command again, with --resume if it \
+         was training, or choose another --device"
+    )]
+    DroppedWork {
+        /// The adapter's name.
+        device: String,
+    },
+    /// The device's f16 matrix units disagree with the host.
+    #[error("{device} multiplies f16 matrices wrongly; update its driver, or use --precision f32")]
+    WrongProduct {
         /// The adapter's name.
         device: String,
     },

@@ -1,14 +1,22 @@
 //! Adapters, buffers, pipelines, submission and read-back: the only module that uses wgpu.
 
 mod adapter;
+mod buffers;
 mod commands;
+mod costs;
 mod device;
 mod error;
+mod pipelines;
 mod profile;
+mod queue;
+mod tuning;
 
 pub use adapter::{AdapterInfo, DeviceKind, adapters};
-pub(crate) use commands::{Commands, Download, Submission};
+pub(crate) use commands::{Commands, Download};
+pub use costs::Costs;
 pub use device::Gpu;
-pub(crate) use device::{BindGroup, Buffer, Pipeline};
 pub use error::GpuError;
-pub use profile::{MatrixUnits, Profile};
+pub use profile::{MatrixUnits, Occupancy, Profile};
+pub(crate) use queue::Submission;
+pub use tuning::Tuning;
+pub(crate) use wgpu::{BindGroup, Buffer, ComputePipeline as Pipeline};

@@ -3,7 +3,6 @@
 use super::{Inference, finite};
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, noise_key};
-use crate::gpu::DeviceKind;
 use crate::graph::Graph;
 use crate::model::{Error, LARGEST_INPUT, Model, Network, Prior, Result, holds_bytes};
 use crate::plan::{PlanOptions, Task, plan};
@@ -13,8 +12,6 @@ const BATCHES_A_SUBMISSION: f64 = 32.0;
 /// Rows in a batch, draws included. With fewer than the least, reading the weights is all the work.
 const ROWS: [usize; 2] = [32, 1 << 16];
 const BATCH_BYTES: usize = 64 << 20;
-/// A software driver is quicker while a batch stays in the CPU's cache.
-const CACHED_BYTES: usize = 16 << 20;
 
 /// A graph, by what it outputs for each example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,9 +142,9 @@ impl Inference<'_> {
     fn batch(&mut self, pass: Pass) -> Result<usize> {
         let ((flops, bytes), profile) = (self.cost(pass)?, self.gpu.profile());
         let draws = if let Pass::Measure { draws, .. } = pass { draws } else { 1 };
-        let by_work = (profile.flops_a_submission() / BATCHES_A_SUBMISSION / flops) as usize;
+        let by_work = (profile.submission_flops / BATCHES_A_SUBMISSION / flops) as usize;
         let by_memory = BATCH_BYTES.min(profile.binding_bytes / 2) / bytes.max(1);
-        let by_cache = if profile.kind == DeviceKind::Software { CACHED_BYTES / bytes.max(1) } else { usize::MAX };
+        let by_cache = profile.cache_bytes / bytes.max(1);
         let batch = by_work.min(by_cache).clamp(ROWS[0].div_ceil(draws), ROWS[1] / draws).min(by_memory);
         Ok(1 << batch.max(1).ilog2())
     }

@@ -67,7 +67,7 @@ impl Inference<'_> {
 
     /// How many of those can be scored in a moment.
     pub(crate) fn quick_scores(&mut self) -> Result<usize> {
-        let flops = QUICK_SUBMISSIONS * self.gpu.profile().flops_a_submission();
+        let flops = QUICK_SUBMISSIONS * self.gpu.profile().submission_flops;
         let quick = flops / self.cost(self.model.scoring_pass())?.0;
         Ok((quick as usize).clamp(QUICK_EXAMPLES, self.affordable_scores()?))
     }

@@ -1,87 +1,112 @@
-//! Picks a product's tile from its shape and the profile alone, never from timing, so that runs repeat to the bit.
+//! Estimates a tile's time from the product's shape and the profile alone, never from timing, so that runs repeat to the bit.
 
-use super::{MainLoop, Precision, Product, Tile};
-use crate::gpu::{DeviceKind, Profile};
+use super::product::View;
+use super::{MainLoop, Product, Tile};
+use crate::gpu::{Costs, Profile};
 
-/// A product with more operations than this must give every unit of the device a workgroup.
+/// A product with more operations than this must give a workgroup to most of the device.
 const FILLING_FLOPS: f64 = 5e7;
+const FILLED_SHARE: f64 = 0.75;
+/// If a GPU's threads add more blocks than this in a row, each unit must get two, to hide their waits.
+const LONG_LOOP: usize = 512;
 /// The most that a tile may pad such a product.
 const MOST_PADDING: f64 = 1.5;
+/// Beyond so many resident workgroups, more hide no more latency.
+pub(crate) const MOST_RESIDENT: usize = 4;
+/// Memory moves in sectors of this many bytes, however few of them are wanted.
+const SECTOR_BYTES: usize = 32;
 
 impl Tile {
-    /// The tiles that are `allowed`, by their estimated time.
-    pub(crate) fn ranked(
-        product: &Product,
-        profile: &Profile,
-        main_loops: &[MainLoop],
-        allowed: impl Fn(&Self) -> bool,
-    ) -> Vec<Self> {
-        let wasteful = |tile: &Self| {
-            product.flops() > FILLING_FLOPS
-                && (tile.groups(product) < profile.units || tile.padded_flops(product) > MOST_PADDING * product.flops())
+    /// Whether it leaves much of the device idle, or busy with padding, on a product where that counts.
+    pub(crate) fn is_wasteful(&self, product: &Product, profile: &Profile) -> bool {
+        let is_long = profile.occupancy.is_some() && self.terms(product) > LONG_LOOP * self.side;
+        let share = if is_long { 2.0 } else { FILLED_SHARE };
+        let idle = (self.groups(product) as f64) < share * profile.filling_groups() as f64;
+        product.flops() > FILLING_FLOPS && (idle || self.padded_flops(product) > MOST_PADDING * product.flops())
+    }
+
+    /// About how many registers a thread takes. Fitted to what RADV's compiler reports.
+    pub(super) fn registers(&self, product: &Product, profile: &Profile) -> usize {
+        let [down, across] = self.blocks;
+        let each_address = product.operands().map(|matrix| if matrix.view.has_windows() { 3 } else { 1 });
+        let prefetched = |each_value: usize| -> usize {
+            let stagings = self.staging(product).into_iter().zip(each_address);
+            stagings.map(|(it, address)| (it.rows * it.width).div_ceil(profile.threads) * (each_value + address)).sum()
         };
-        let candidates = main_loops.iter().flat_map(|&main_loop| Self::candidates(product, profile, main_loop));
-        let mut tiles: Vec<_> = candidates.filter(allowed).collect();
-        tiles.sort_by_cached_key(|tile| {
-            (wasteful(tile), tile.cycles(product, profile) as u64, tile.padded_flops(product) as u64)
-        });
-        tiles
+        let indices = if product.window.is_some() { 32 } else { 16 };
+        indices
+            + match (self.main_loop, profile.matrix_units) {
+                (MainLoop::Cooperative, Some(units)) => {
+                    self.side * self.side * (down * across + down + across) / units.subgroup + prefetched(2)
+                }
+                (MainLoop::Staged, _) => 16 * (down * across + down + across) + prefetched(4),
+                _ => 16 * (down * across + self.unroll * (down + across)) + 4 * (down * each_address[0] + across),
+            }
     }
 
-    /// The main loops worth trying for a product.
-    pub(crate) fn main_loops(product: &Product, profile: &Profile, precision: Precision) -> &'static [MainLoop] {
-        let fills_matrices = product.sizes().iter().all(|&size| size >= 32);
-        match (precision, profile.kind) {
-            (Precision::F16, _) if fills_matrices => &[MainLoop::Cooperative],
-            (_, DeviceKind::Software) => &[MainLoop::Registers],
-            _ => &[MainLoop::Registers, MainLoop::Staged],
-        }
+    /// How many of its workgroups a unit holds at once.
+    pub(crate) fn resident(&self, product: &Product, profile: &Profile) -> usize {
+        let Some(unit) = profile.occupancy else { return 1 };
+        let by_registers = unit.registers / (profile.threads * self.registers(product, profile));
+        by_registers.min(unit.workgroup_bytes / self.memory(product).bytes().max(1)).clamp(1, MOST_RESIDENT)
     }
 
-    fn cycles(&self, product: &Product, profile: &Profile) -> f64 {
-        if profile.kind == DeviceKind::Software {
-            self.software_cycles(product)
-        } else {
-            self.gpu_cycles(product, profile)
-        }
-    }
-
-    /// Fitted to lavapipe 26. A load whose address differs by thread costs as much as many multiply-adds.
-    fn software_cycles(&self, product: &Product) -> f64 {
-        const LOADS: [[f64; 2]; 2] = [[45.0, 150.0], [25.0, 115.0]];
-        let load = |axis: usize| LOADS[axis][usize::from(self.team[axis] > 1 || self.team[2] > 1)];
+    /// How often the busiest unit does each kind of work, when it holds so many workgroups at once.
+    pub(crate) fn work(&self, product: &Product, profile: &Profile, resident: usize) -> Costs {
         let [down, across] = self.blocks.map(|blocks| blocks as f64);
-        let blocks = down * across;
-        let turn = 45.0 * blocks + down * load(0) + across * load(1);
-        let end = blocks * (if self.team[2] > 1 { 6000.0 } else { 600.0 } + 20.0 * blocks);
-        let finish = if self.splits > 1 { 4e5 } else { 0.0 };
-        // Larger tiles take the driver longer to compile, which a small product does not repay.
-        let compiling = blocks * blocks * 1.5e3;
-        let groups = self.groups(product).next_multiple_of(2) as f64;
-        groups * ((self.counts(product)[2] * self.unroll) as f64 * turn + end + 200.0) + finish + compiling
-    }
-
-    fn gpu_cycles(&self, product: &Product, profile: &Profile) -> f64 {
-        let [rows, columns, depth] = self.sizes().map(|size| size as f64);
-        let [down, across] = self.blocks.map(|blocks| blocks as f64);
-        let unroll = self.unroll as f64;
-        let (multiply, operands) = match self.main_loop {
-            MainLoop::Registers => (128.0 * down * across, 160.0 * (down + across)),
-            MainLoop::Staged => (128.0 * down * across, 64.0 * (down + across)),
-            MainLoop::Cooperative => (24.0 * down * across, 48.0 * (down + across)),
+        let (blocks, iterations) = (down * across, self.counts(product)[2] as f64);
+        let waves = self.groups(product).div_ceil(profile.units);
+        let (rounds, waves) = (waves.div_ceil(resident) as f64, waves as f64);
+        let mut work = Costs {
+            iteration: waves * iterations,
+            load_latency: rounds * iterations,
+            epilogue: waves * blocks,
+            block_select: waves * blocks * blocks,
+            merge: if self.team[2] > 1 { waves * blocks } else { 0.0 },
+            epilogue_latency: rounds * blocks,
+            workgroup: waves,
+            compile: blocks * blocks,
+            ..Costs::default()
         };
-        let traffic = (rows + columns) * depth / 12.0;
+        if self.splits > 1 {
+            let [m, n, _] = product.sizes();
+            (work.split, work.partial_sum) =
+                (1.0, (m * n * product.phases() * self.splits) as f64 / profile.units as f64);
+        }
+
+        let steps = waves * iterations * self.unroll as f64;
         // A warp takes as long whether or not its scheduler has others to run.
-        let busy = (self.team.iter().product::<usize>() as f64 / profile.threads as f64).max(0.5);
-        let busy = if self.main_loop == MainLoop::Cooperative { 1.0 } else { busy };
-        let turn = (busy * unroll * (multiply + 0.5 * operands)).max(traffic) + 0.25 * traffic + 40.0;
-        let end = down * across * if self.team[2] > 1 { 300.0 } else { 200.0 };
-        let turns = self.counts(product)[2] as f64;
-        let waves = self.groups(product).div_ceil(profile.units) as f64;
-        let latency = turns * 300.0 + down * across * 500.0;
-        let [m, n, _] = product.sizes();
-        let partials = (m * n * product.phases() * self.splits) as f64 / profile.units as f64;
-        let finish = if self.splits > 1 { 4000.0 + partials / 2.0 } else { 0.0 };
-        waves * (turns * turn + end) + (waves / 2.0).ceil() * latency + finish
+        let busy_steps = steps * (self.members() as f64 / profile.threads as f64).max(0.5);
+        match self.main_loop {
+            MainLoop::Registers => (work.multiply, work.spill) = (busy_steps * blocks, busy_steps * blocks * blocks),
+            MainLoop::Staged => (work.multiply, work.staged_load) = (steps * blocks, steps * (down + across)),
+            MainLoop::Cooperative => {
+                (work.matrix_multiply, work.matrix_load) = (steps * blocks, steps * (down + across))
+            }
+        }
+        for (axis, (matrix, staging)) in product.operands().into_iter().zip(self.staging(product)).enumerate() {
+            let row_bytes = staging.width * if self.main_loop == MainLoop::Cooperative { 8 } else { 16 };
+            let (loads, bytes);
+            if self.main_loop == MainLoop::Registers {
+                (loads, bytes) = (busy_steps * self.blocks[axis] as f64, staging.rows * row_bytes);
+                let varying = self.team[axis] > 1 || self.team[2] > 1;
+                (if varying { &mut work.varying_load } else { &mut work.uniform_load })[axis] = loads;
+                let rows_apart = self.team[if matrix.along_depth { axis } else { 2 }] > 1;
+                work.strided_load += if rows_apart { loads } else { 0.0 };
+            } else {
+                loads = work.iteration * (staging.rows * staging.width).div_ceil(profile.threads) as f64 / 4.0;
+                bytes = staging.rows * row_bytes.max(SECTOR_BYTES);
+                work.staged_byte += work.iteration * bytes as f64;
+            }
+            work.fetched_byte += work.iteration * bytes as f64;
+            work.window_load += if matrix.view.has_windows() { loads } else { 0.0 };
+        }
+        work
+    }
+}
+
+impl View {
+    fn has_windows(self) -> bool {
+        matches!(self, Self::Windows | Self::PhaseWindows)
     }
 }

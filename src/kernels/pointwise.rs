@@ -1,4 +1,4 @@
-//! The ops that a task's end can run. Each is the function of that name in `shaders/math/`.
+//! The ops that a task's epilogue can run. Each is a function in `shaders/math/`.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +20,20 @@ pub enum Activation {
     Silu,
 }
 
+impl Activation {
+    fn stem(self) -> &'static str {
+        match self {
+            Self::Relu => "relu",
+            Self::LeakyRelu => "leaky_relu",
+            Self::Tanh => "tanh",
+            Self::Sigmoid => "sigmoid",
+            Self::Silu => "silu",
+        }
+    }
+}
+
 /// Names some noise. Ops with the same name draw the same numbers in a step.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Noise {
     pub stream: u32,
     /// Whether every example gets the same draws.
@@ -29,15 +41,20 @@ pub(crate) struct Noise {
 }
 
 /// Which columns hold features: in each run of `period` vec4s, every `step`th of the first `used` floats.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Lanes {
     pub period: usize,
     pub used: usize,
     pub step: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+impl Lanes {
+    pub fn all(width: usize) -> Self {
+        Self { period: width, used: 4 * width, step: 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pointwise {
     Examples { features: usize, bytes: bool },
     Labels,
@@ -69,6 +86,40 @@ pub(crate) enum Pointwise {
 }
 
 impl Pointwise {
+    pub(super) fn function(self) -> String {
+        let name = match self {
+            Self::Activate { function } => return format!("{}_value", function.stem()),
+            Self::ActivateGradient { function } => return format!("{}_gradient", function.stem()),
+            Self::Examples { bytes: true, .. } => "read_bytes",
+            Self::Examples { bytes: false, .. } => "read_floats",
+            Self::Labels => "one_hot",
+            Self::Standardise => "standardise",
+            Self::Binarize { .. } => "binarize",
+            Self::Fill => "fill",
+            Self::Copy => "copy",
+            Self::Negate => "negate",
+            Self::Add => "add",
+            Self::Subtract => "subtract",
+            Self::Square => "square",
+            Self::SquareGradient => "square_gradient",
+            Self::Draw { .. } => "draw",
+            Self::DrawGradient { .. } => "draw_gradient",
+            Self::Kl { .. } => "kl",
+            Self::KlGradient { .. } => "kl_gradient",
+            Self::LogRatio { .. } => "log_ratio",
+            Self::LogRatioGradient { .. } => "log_ratio_gradient",
+            Self::Bernoulli => "bernoulli",
+            Self::BernoulliGradient => "bernoulli_gradient",
+            Self::Gaussian => "gaussian",
+            Self::GaussianMeanGradient => "gaussian_mean_gradient",
+            Self::GaussianVarianceGradient => "gaussian_variance_gradient",
+            Self::SoftMinimumGradient => "soft_minimum_gradient",
+            Self::Accumulate => "accumulate",
+            Self::Adam { .. } => "adam",
+        };
+        name.into()
+    }
+
     /// Whether the op overwrites its inputs after the first, instead of making a value.
     pub fn updates(self) -> bool {
         matches!(self, Self::Accumulate | Self::Adam { .. })

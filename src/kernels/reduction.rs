@@ -1,12 +1,10 @@
 //! Sums along one axis, and how their threads share the work.
 
-use serde::Serialize;
-
 use super::Lanes;
-use crate::gpu::{DeviceKind, Profile};
+use crate::gpu::Profile;
 
 /// Sums `[outer, depth, inner]` vec4s over the depth.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reduction {
     pub outer: usize,
     pub depth: usize,
@@ -31,23 +29,40 @@ impl Reduction {
         self.outer * self.inner
     }
 
-    /// Outputs in a workgroup. Its other threads go along the depth, if the outputs alone leave the device idle.
-    pub(super) fn across(&self, profile: &Profile) -> usize {
-        let coalesced = self.outputs().next_power_of_two().min(if self.inner == 1 { 2 } else { 8 });
-        if profile.kind == DeviceKind::Software {
-            return self.outputs().next_power_of_two().min(profile.threads);
+    /// The vec4s from one outer index to the next, and from one term to the next, in a tensor of this width and gap.
+    /// None if they are not even.
+    pub fn strides(&self, width: usize, gap: usize) -> Option<[usize; 2]> {
+        match gap {
+            0 => Some([self.depth * self.inner, self.inner]),
+            _ if self.inner == width => Some([self.depth * (width + gap), width + gap]),
+            _ if self.depth * self.inner == width => Some([width + gap, self.inner]),
+            _ => None,
         }
-        let to_fill = (2 * profile.units * profile.threads).div_ceil(self.outputs());
-        let slices = self.depth.div_ceil(UNROLL).min(to_fill).next_power_of_two();
-        (profile.threads / slices).max(coalesced)
+    }
+
+    /// Outputs in a workgroup. Its other threads go along the depth, if the outputs alone leave the device idle.
+    /// `generic` code is the same for as many sizes as it can be.
+    pub fn across(&self, profile: &Profile, generic: bool) -> usize {
+        let coalesced = if self.inner == 1 { 2 } else { 8 };
+        let outputs = self.outputs().next_power_of_two();
+        match (profile.cheap_barriers, generic) {
+            (false, true) => profile.threads,
+            (false, false) => outputs.min(profile.threads),
+            (true, true) => coalesced,
+            (true, false) => {
+                let to_fill = (2 * profile.filling_groups() * profile.threads).div_ceil(self.outputs());
+                let slices = self.depth.div_ceil(UNROLL).min(to_fill).next_power_of_two();
+                (profile.threads / slices).max(coalesced.min(outputs))
+            }
+        }
     }
 
     /// How many workgroups share each output. More than one needs a second sum to finish.
-    pub fn splits(&self, profile: &Profile) -> usize {
-        let across = self.across(profile);
+    pub fn splits(&self, profile: &Profile, across: usize) -> usize {
         let terms = self.depth.div_ceil(profile.threads / across);
-        let to_fill = profile.units / self.outputs().div_ceil(across);
-        let worth_it = if profile.kind == DeviceKind::Software { 4096 } else { 8 * UNROLL };
+        let to_fill = profile.filling_groups() / self.outputs().div_ceil(across);
+        // Where loads are slow to return, even a short sum repays a second dispatch.
+        let worth_it = if profile.prefetches { 8 * UNROLL } else { 4096 };
         let for_speed = if terms > worth_it { to_fill.min(terms / (2 * UNROLL)) } else { 1 };
         for_speed.max(terms.div_ceil(super::tile::LONGEST_SUM))
     }

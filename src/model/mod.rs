@@ -25,6 +25,7 @@ pub(crate) use units::Units;
 
 use crate::data::{Conventions, Dataset, Expected, Form, Labels, Values};
 use crate::exec::{Feed, Program};
+use crate::gpu::Tuning;
 use crate::graph::{Array, Weights};
 
 const MAX_CLASSES: usize = 10_000;
@@ -92,6 +93,9 @@ pub(crate) struct Position {
     /// Whether the threshold is a quick estimate, which the end of the run replaces.
     #[serde(default)]
     pub threshold_is_rough: bool,
+    /// The device that it was last trained on, and the tuning of its plans there.
+    #[serde(default)]
+    pub tuning: Option<(String, Tuning)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

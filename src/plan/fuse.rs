@@ -1,20 +1,23 @@
-//! Groups ops into jobs: a product or a sum, and the pointwise ops that can run in its end.
+//! Groups ops into jobs: a product or a sum, and the pointwise ops that can run in its epilogue.
 
 use std::collections::BTreeSet;
 
 use crate::graph::{Graph, Op, Value};
+use crate::kernels::Product;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Job {
-    /// Its ops, in order. Only the first may be a product or a sum.
+    /// Its ops, in order. Only the first may be a product or a sum. A parameter alone is copied to f16.
     pub values: Vec<Value>,
     /// Tensors that it reads from storage.
     pub reads: BTreeSet<Value>,
+    /// Those whose f16 copies it reads.
+    pub f16_reads: BTreeSet<Value>,
     /// The jobs that must end before it starts. All are earlier in the list.
     pub after: BTreeSet<usize>,
 }
 
-pub(super) fn fuse(graph: &Graph) -> Vec<Job> {
+pub(super) fn fuse(graph: &Graph, in_f16: impl Fn(&Product) -> bool) -> Vec<Job> {
     let needed = needed(graph);
     let mut jobs: Vec<Job> = Vec::new();
     let mut job_of: Vec<Option<usize>> = vec![None; graph.nodes.len()];
@@ -32,8 +35,15 @@ pub(super) fn fuse(graph: &Graph) -> Vec<Job> {
         };
         let hosts = latest.into_iter().chain((0..jobs.len()).filter(waits_with_no_loop));
         let joined = hosts.filter(|_| matches!(node.op, Op::Pointwise(_))).find(same_cells);
+        if node.op.product().is_some_and(|product| in_f16(&product)) {
+            let makers = node.inputs.iter().map(|&input| job_of[input.0].unwrap_or_else(|| copier(&mut jobs, input)));
+            let (after, f16_reads) = (makers.collect(), node.inputs.iter().copied().collect());
+            job_of[index] = Some(jobs.len());
+            jobs.push(Job { values: vec![Value(index)], f16_reads, after, ..Job::default() });
+            continue;
+        }
         let job = joined.unwrap_or_else(|| {
-            jobs.push(Job { values: vec![], reads: BTreeSet::new(), after: BTreeSet::new() });
+            jobs.push(Job::default());
             jobs.len() - 1
         });
         job_of[index] = Some(job);
@@ -51,6 +61,14 @@ pub(super) fn fuse(graph: &Graph) -> Vec<Job> {
         }
     }
     jobs
+}
+
+/// The job that copies a weight to f16. It does so in every step, so that the copy is never out of date.
+fn copier(jobs: &mut Vec<Job>, weight: Value) -> usize {
+    jobs.iter().position(|job| job.values == [weight]).unwrap_or_else(|| {
+        jobs.push(Job { values: vec![weight], reads: BTreeSet::from([weight]), ..Job::default() });
+        jobs.len() - 1
+    })
 }
 
 /// Which nodes an output or an update depends on.

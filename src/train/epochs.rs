@@ -8,6 +8,8 @@ use super::resume::latest_weights;
 use super::split::{Split, Subset, spread};
 use super::validation::Validator;
 use super::{Callback, Outcome, Progress, Stepper, Training, stopping};
+use crate::gpu::GpuError;
+use crate::graph::Weights;
 use crate::model::{Epoch, Error, Model, Result};
 
 /// Submissions between two looks at the totals. Fixed, so that the figures repeat to the bit.
@@ -28,25 +30,35 @@ struct Run<'a> {
     warm: bool,
 }
 
-pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
-    let Subset { data, examples, classes, .. } = &split.training;
-    let mut stepper = Stepper::new(training.gpu, &mut model, data, classes.as_deref(), examples.len())?;
-    if stepper.steps > 0 {
-        stepper.program.update(&latest_weights(&model))?;
-        stepper.program.load_moments(&model.weights)?;
+pub(super) fn fit(training: &Training, model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
+    let untrained = Model { card: model.card.clone(), units: model.units.clone(), weights: Weights::new() };
+    match run_epochs(training, model, split, progress) {
+        Err(Error::Gpu(GpuError::OutOfMemory { device, .. })) => {
+            Err(GpuError::OutOfMemory { device, fitting_batch: fitting_batch(training, untrained, split) }.into())
+        }
+        outcome => outcome,
     }
-    let (held_out, separate) = match &split.validation {
-        Some(subset) if !std::ptr::eq(subset.data, *data) => (None, Some(subset)),
-        held_out => (held_out.as_ref(), None),
-    };
-    let validator_of =
-        |subset, count, separate| Validator::new(training.gpu, &model, &stepper, subset, count, separate);
-    let mut validator = validator_of(&split.training, held_out.unwrap_or(&split.training).examples.len(), false)?;
-    let separate_validator = separate.map(|subset| validator_of(subset, subset.examples.len(), true)).transpose()?;
+}
 
-    let (mut flow, first) = (progress(Progress::Started(&model)), model.history().len() + 1);
-    let checkpoints = Checkpoints::new(training, split, &model, &mut stepper, &mut validator)?;
-    let mut run = Run { training, split, model, stepper, validator, separate_validator, checkpoints, warm: false };
+/// No portable API tells how much memory is free, so this halves the batch until a run gets all that it needs.
+fn fitting_batch(training: &Training, mut untrained: Model, split: &Split) -> Option<usize> {
+    let failed = untrained.recipe().batch_size.min(split.training.examples.len());
+    untrained.card.position.steps = 0;
+    (1..=failed.ilog2()).map(|halvings| failed >> halvings).find(|&batch| {
+        untrained.card.recipe.batch_size = batch;
+        let allocate = || -> Result<()> {
+            training.gpu.flush()?;
+            let (mut run, _) = Run::new(training, untrained.clone(), split, &mut |_| ControlFlow::Continue(()))?;
+            run.stepper.program.keep_weights()?;
+            Ok(run.stepper.program.moments().map(drop)?)
+        };
+        allocate().is_ok()
+    })
+}
+
+fn run_epochs(training: &Training, model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
+    let (examples, first) = (&split.training.examples, model.history().len() + 1);
+    let (mut run, mut flow) = Run::new(training, model, split, progress)?;
     while flow.is_continue() && !(training.stop)() && !stopping::is_over(&run.model) {
         let start = Instant::now();
         flow = run.train_epoch(progress)?;
@@ -69,7 +81,34 @@ pub(super) fn fit(training: &Training, mut model: Model, split: &Split, progress
     Ok(Outcome { interrupted: !stopping::is_over(&model) || model.card.position.threshold_is_rough, model })
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Also gives the callback's answer to [`Progress::Started`].
+    fn new(
+        training: &'a Training<'a>,
+        mut model: Model,
+        split: &'a Split<'a>,
+        progress: Callback,
+    ) -> Result<(Self, ControlFlow<()>)> {
+        let Subset { data, examples, classes, .. } = &split.training;
+        let mut stepper = Stepper::new(training.gpu, &mut model, data, classes.as_deref(), examples.len())?;
+        if stepper.steps > 0 {
+            stepper.program.update(&latest_weights(&model))?;
+            stepper.program.load_moments(&model.weights)?;
+        }
+        let (held_out, separate) = match &split.validation {
+            Some(subset) if !std::ptr::eq(subset.data, *data) => (None, Some(subset)),
+            held_out => (held_out.as_ref(), None),
+        };
+        let validator_of =
+            |subset, count, separate| Validator::new(training.gpu, &model, &stepper, subset, count, separate);
+        let mut validator = validator_of(&split.training, held_out.unwrap_or(&split.training).examples.len(), false)?;
+        let separate_validator = separate.map(|it| validator_of(it, it.examples.len(), true)).transpose()?;
+
+        let flow = progress(Progress::Started(&model));
+        let checkpoints = Checkpoints::new(training, split, &model, &mut stepper, &mut validator)?;
+        Ok((Self { training, split, model, stepper, validator, separate_validator, checkpoints, warm: false }, flow))
+    }
+
     /// Trains on the rest of the present epoch, unless it is stopped.
     fn train_epoch(&mut self, progress: Callback) -> Result<ControlFlow<()>> {
         let epoch = self.model.history().len() + 1;

@@ -146,9 +146,11 @@ impl<'a> Training<'a> {
             position.origin = self.data.origin().to_vec();
         }
         let split = split::Split::new(&mut model, self.data, self.validation)?;
+        let gpu = resume::with_tuning_of_run(self.gpu, &mut model);
+        let training = Training { gpu: &gpu, ..self };
         match model.architecture().model {
-            ModelKind::Pca => pca::fit(&self, model, &split, &mut progress),
-            _ => epochs::fit(&self, model, &split, &mut progress),
+            ModelKind::Pca => pca::fit(&training, model, &split, &mut progress),
+            _ => epochs::fit(&training, model, &split, &mut progress),
         }
     }
 

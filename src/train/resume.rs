@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::stopping;
 use crate::data::Dataset;
+use crate::gpu::Gpu;
 use crate::graph::Weights;
 use crate::model::{Error, Model, ModelKind, Result, TrainOptions};
 
@@ -75,6 +76,14 @@ pub(super) fn go_on(
         model.weights.extend(latest);
     }
     Ok(ControlFlow::Continue(model))
+}
+
+/// Tiles decide the order of sums, so a run keeps the tuning that it began with for as long as it stays on its device.
+pub(super) fn with_tuning_of_run(gpu: &Gpu, model: &mut Model) -> Gpu {
+    let (profile, recorded) = (gpu.profile(), &mut model.card.position.tuning);
+    recorded.take_if(|(device, tuning)| *device != profile.name || !tuning.is_sensible());
+    let (_, tuning) = recorded.get_or_insert_with(|| (profile.name.clone(), profile.tuning()));
+    gpu.with_profile(profile.tuned(*tuning))
 }
 
 /// An option's value as the command line has it.

@@ -192,7 +192,8 @@ fn samples_of_a_vae_lie_nearer_to_real_data_than_those_of_an_ae() {
 fn f16_ends_within_half_a_percent_of_f32_or_is_refused() {
     let scratch = Scratch::new();
     scratch.write_blobs("x.npy", 1000, [1, SIDE, SIDE]);
-    let train = "train x.npy -o m --force --hidden 32 --latent 6 --epochs 20 --lr 0.003";
+    // A smaller network would run as a chain, which stays f32.
+    let train = "train x.npy -o m --force --hidden 256,160 --latent 6 --epochs 10";
     if gpu().info().matrix_units.is_none() {
         scratch.fails(&format!("{train} --precision f16"), 1, &["f16", "--precision f32"]);
         return;

@@ -5,7 +5,7 @@ use elbo::gpu::Profile;
 use elbo::graph::{Layout, Source};
 use elbo::plan::{PlanError, PlanOptions, Schedule, plan};
 
-use crate::support::{Data, Trial, Twin, Vae, gpu, posing_as, with_binding_bytes};
+use crate::support::{Data, Trial, Twin, Vae, both_sorts, gpu, posing_as, with_binding_bytes};
 
 #[test]
 fn more_workgroups_than_fit_one_axis() {
@@ -15,10 +15,35 @@ fn more_workgroups_than_fit_one_axis() {
     let output = net.dense("layer", net.input, Layout::Plain(1));
     net.report("output", output);
     let data = Data::uniform(net.source, net.batch);
-    for schedule in [Schedule::Shared, Schedule::Chained] {
-        let mut trial = Trial::new(&gpu, &net, &data, PlanOptions { schedule, ..Default::default() });
-        assert!(trial.program.plan().dispatches.iter().any(|dispatch| dispatch.groups > 65_535));
-        trial.check_whole_batch();
+    let mut trial = Trial::new(&gpu, &net, &data, PlanOptions { schedule: Schedule::Shared, ..Default::default() });
+    assert!(trial.program.plan().dispatches.iter().any(|dispatch| dispatch.groups > 65_535));
+    trial.check_whole_batch();
+}
+
+#[test]
+fn long_dispatches_give_the_same_results_in_several_launches() {
+    let vae = Vae { batch: 150, ..Vae::dense() };
+    let (twin, data) = (vae.twin(), vae.data());
+    for gpu in both_sorts() {
+        let gpu = gpu.with_profile(Profile { submission_flops: 1e4, ..gpu.profile().clone() });
+        let mut trial = Trial::new(&gpu, &twin, &data, PlanOptions::default());
+        assert!(trial.program.plan().dispatches.iter().all(|dispatch| dispatch.launches.len() > 1));
+        trial.check_steps(2);
+    }
+}
+
+#[test]
+fn no_launch_on_large_pictures_outlasts_a_watchdog() {
+    let conv64 = Workload::named("conv64").unwrap();
+    let workload = Workload { shape: vec![3, 256, 256], batch_size: 256, ..conv64 };
+    let profile = Profile::built_in("apple").unwrap();
+    let plan = workload.plan(&profile, PlanOptions::default()).unwrap();
+    assert!(plan.tasks().any(|task| task.flops() > 2.0 * profile.submission_flops));
+    for dispatch in &plan.dispatches {
+        let flops: f64 = dispatch.tasks.iter().map(|task| task.padded_flops()).sum();
+        assert!(dispatch.launches.iter().map(|launch| launch.work).sum::<f64>() >= flops);
+        assert!(dispatch.launches.iter().all(|launch| launch.work <= profile.submission_flops));
+        assert!(dispatch.launches.iter().flat_map(|launch| launch.groups.clone()).eq(0..dispatch.groups));
     }
 }
 

@@ -20,6 +20,18 @@ fn every_schedule_takes_the_same_steps() {
     }
 }
 
+/// Small networks share one shader on a software driver, and not on a GPU. Here each gets the other form.
+#[test]
+fn one_shader_for_all_tasks_or_one_a_dispatch() {
+    let convolutional = Vae { batch: 3, source: Source::bytes(Layout::Blocks([1, 6, 7])), conv: &[3], ..Vae::dense() };
+    for (profile, vae, generic) in
+        [("software", Vae::dense(), false), ("software", convolutional, true), ("nvidia", Vae::dense(), true)]
+    {
+        let options = PlanOptions { generic: Some(generic), ..Default::default() };
+        Trial::new(&posing_as(profile), &vae.twin(), &vae.data(), options).check_steps(2);
+    }
+}
+
 #[test]
 fn a_convolutional_vae_on_bytes() {
     let source = Source::bytes(Layout::Blocks([3, 11, 14]));

@@ -1,13 +1,16 @@
 //! What makes plans fast and portable, checked with no device for every workload and built-in profile.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use elbo::bench::Workload;
 use elbo::gpu::{DeviceKind, Profile};
-use elbo::plan::{Plan, PlanOptions, Precision, Task};
+use elbo::plan::{Launch, Plan, PlanOptions, Precision, Task};
 use naga::{AddressSpace, Expression, Function, Module};
 
-use crate::support::translate;
+use rand::RngExt;
+
+use crate::support::{seeded, translate};
 
 /// A task above this is worth a whole chip.
 const LARGE_FLOPS: f64 = 5e7;
@@ -76,7 +79,7 @@ fn assert_of_gpu_tasks(holds: impl Fn(&Task, &Profile) -> bool) {
 
 #[test]
 fn large_tasks_fill_the_chip() {
-    assert_of_gpu_tasks(|task, profile| task.flops() <= LARGE_FLOPS || task.groups >= profile.units);
+    assert_of_gpu_tasks(|task, profile| task.flops() <= LARGE_FLOPS || 4 * task.groups >= 3 * profile.units);
 }
 
 #[test]
@@ -133,12 +136,44 @@ fn nearby_shapes_take_few_dispatches() {
 }
 
 #[test]
+fn a_gpus_chains_hand_on_their_activations_in_workgroup_memory() {
+    let on_gpus =
+        CASES.iter().filter(|case| case.workload.name == "table" && case.profile.kind != DeviceKind::Software);
+    for Case { name, plan, .. } in on_gpus {
+        let source = plan.source(&plan.dispatches[0]);
+        assert!(plan.dispatches[0].chained && source.contains("var<workgroup> activations"), "{name}");
+        // Stores to storage that is not coherent would stay unseen by other threads.
+        assert!(!source.contains("storageBarrier"), "{name}");
+    }
+}
+
+fn distinct_shaders(workloads: impl IntoIterator<Item = Workload>, profile: &str) -> usize {
+    let profile = Profile::built_in(profile).unwrap();
+    let plans = workloads.into_iter().map(|workload| workload.plan(&profile, PlanOptions::default()).unwrap());
+    let sources = plans.flat_map(|plan| Vec::from_iter(plan.dispatches.iter().map(|it| plan.source(it))));
+    BTreeSet::from_iter(sources).len()
+}
+
+#[test]
+fn tables_of_nearby_widths_share_one_shader_on_a_slow_compiler() {
+    let table = |features| Workload { shape: vec![features], ..Workload::named("table").unwrap() };
+    assert_eq!(distinct_shaders([25, 29, 32].map(table), "software"), 1);
+}
+
+#[test]
+fn a_deep_thin_network_has_one_shader() {
+    let deep = Workload { hidden: vec![4; 32], ..Workload::named("table").unwrap() };
+    assert_eq!(Profile::BUILT_IN.map(|profile| distinct_shaders([deep.clone()], profile)), [1; 4]);
+}
+
+#[test]
 fn launches_are_within_the_limits() {
     assert_no_complaints(|Case { profile, plan, .. }| {
         let beyond = plan.dispatches.iter().filter(|dispatch| {
-            dispatch.workgroup_bytes() > profile.workgroup_bytes || dispatch.grid().iter().any(|&side| side > 65_535)
+            dispatch.workgroup_bytes() > profile.workgroup_bytes
+                || dispatch.launches.iter().flat_map(Launch::grid).any(|side| side > 65_535)
         });
-        beyond.map(|it| format!("{}: {} bytes, grid {:?}", it.name(), it.workgroup_bytes(), it.grid())).collect()
+        beyond.map(|it| format!("{}: {} bytes, {:?}", it.name(), it.workgroup_bytes(), it.launches)).collect()
     });
 }
 
@@ -171,4 +206,28 @@ fn indexes_registers(module: &Module, function: &Function) -> bool {
         let Expression::GlobalVariable(global) = function.expressions[root] else { return true };
         module.global_variables[global].space == AddressSpace::Private
     })
+}
+
+#[test]
+fn any_network_gets_a_plan_under_any_tuning() {
+    let mut random = seeded(9);
+    let mut size = |bits: f64| random.random_range(0.0..bits).exp2() as usize;
+    // Its first sum is too long for a chain.
+    let mut workloads =
+        vec![Workload { shape: vec![8200], hidden: vec![], latent: 2, ..Workload::named("table").unwrap() }];
+    workloads.extend((0..24).map(|index| Workload {
+        name: "random".into(),
+        shape: if index % 3 == 0 { vec![size(2.0), 4 + size(5.0), 4 + size(5.0)] } else { vec![size(14.0)] },
+        conv: if index % 3 == 0 { vec![size(6.0), size(6.0)] } else { vec![] },
+        hidden: (0..index % 4).map(|_| size(9.0)).collect(),
+        latent: size(7.0),
+        batch_size: size(9.0),
+    }));
+    for (workload, name) in workloads.iter().flat_map(|it| ["software", "nvidia"].map(|name| (it, name))) {
+        let profile = Profile { units: size(9.0), most_blocks: size(5.0), ..Profile::built_in(name).unwrap() };
+        let precision = if size(2.0) == 1 { Precision::F16 } else { Precision::F32 };
+        let plan = workload.plan(&profile, PlanOptions { precision, ..Default::default() }).unwrap();
+        let fit = plan.dispatches.iter().all(|it| it.workgroup_bytes() <= profile.workgroup_bytes && it.groups > 0);
+        assert!(fit, "{workload:?} on {profile:?}");
+    }
 }

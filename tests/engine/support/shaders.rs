@@ -1,15 +1,15 @@
 //! Checks shaders with naga, for the back ends that cannot run here.
 
-use elbo::plan::{Dispatch, MainLoop, Plan};
+use elbo::plan::{Dispatch, Plan};
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-/// Validates a dispatch's shader and translates it to MSL and, unless it needs matrix units, to HLSL.
+/// Validates a dispatch's shader and translates it to MSL and, unless it uses f16, to HLSL.
 pub fn translate(plan: &Plan, dispatch: &Dispatch) -> naga::Module {
     let (source, name) = (plan.source(dispatch), dispatch.name());
-    let mut tiles = dispatch.tasks.iter().filter_map(|task| task.tiling());
-    let cooperative = tiles.any(|(_, tile)| tile.main_loop == MainLoop::Cooperative);
-    let mut capabilities = if cooperative { Capabilities::all() } else { Capabilities::default() };
+    // Such plans need matrix units, which DX12 lacks.
+    let in_f16 = source.contains("enable f16;");
+    let mut capabilities = if in_f16 { Capabilities::all() } else { Capabilities::default() };
     capabilities.set(Capabilities::SHADER_INT64, plan.profile().paired_floats);
 
     let module = naga::front::wgsl::parse_str(&source).unwrap_or_else(|it| panic!("{}", it.emit_to_string(&source)));
@@ -18,7 +18,7 @@ pub fn translate(plan: &Plan, dispatch: &Dispatch) -> naga::Module {
     let options = msl::Options { lang_version: (2, 3), ..Default::default() };
     let (_, metal) = msl::write_string(&module, &info, &options, &Default::default()).expect(&name);
     assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name}: {:?}", metal.entry_point_names);
-    if !cooperative {
+    if !in_f16 {
         let (mut text, options, pipeline) = (String::new(), Default::default(), Default::default());
         let direct = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).expect(&name);
         assert!(direct.entry_point_names.iter().all(Result::is_ok), "{name}: {:?}", direct.entry_point_names);

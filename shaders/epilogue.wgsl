@@ -1,0 +1,18 @@
+// A task's epilogue: the pointwise ops that follow its main loop, on one vec4 of the output.
+// All loads are in `fetch`, apart from the stores in `finish`, so that their latencies can overlap.
+
+alias Fetched$ = array<vec4f, {{ [fetches | length, 1] | max }}>;
+
+fn fetch$(cell: Cell) -> Fetched$ {
+    return Fetched$(
+{% for fetch in fetches %}
+        {{ fetch }},
+{% endfor %}
+    );
+}
+
+fn finish$(cell: Cell, fetched: Fetched$, sum: vec4f) {
+{% for statement in statements %}
+    {{ statement }}
+{% endfor %}
+}

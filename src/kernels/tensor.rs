@@ -1,0 +1,68 @@
+//! Where a tensor lies on the device, and the WGSL that reaches it.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    F32,
+    /// A copy for matrix units.
+    F16,
+    /// In a chain's workgroup memory, which holds so many of the rows.
+    Workgroup(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tensor {
+    pub storage: Storage,
+    pub arena: usize,
+    pub offset: usize,
+    pub rows: usize,
+    pub width: usize,
+    /// The unused vec4s after each row.
+    pub gap: usize,
+}
+
+impl Storage {
+    pub fn vec4_bytes(self) -> usize {
+        if self == Self::F16 { 8 } else { 16 }
+    }
+}
+
+impl Tensor {
+    pub fn pitch(&self) -> usize {
+        self.width + self.gap
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
+        let each = self.storage.vec4_bytes();
+        each * self.offset..each * (self.offset + self.rows * self.pitch())
+    }
+
+    /// Which of the stored rows holds `row`.
+    pub(super) fn stored_row(&self, row: &str) -> String {
+        if let Storage::Workgroup(rows) = self.storage { format!("{row} % {rows}u") } else { row.into() }
+    }
+
+    pub(super) fn load(&self, address: &str) -> String {
+        match self.storage {
+            Storage::F32 => format!("unpack(arena{}[{address}])", self.arena),
+            Storage::F16 => format!("arena{}[{address}]", self.arena),
+            Storage::Workgroup(_) => format!("activations[{address}]"),
+        }
+    }
+
+    /// A load that gives zero unless `inside`.
+    pub(super) fn guarded_load(&self, address: &str, inside: &str) -> String {
+        let load = self.load(&format!("select(0u, {address}, {inside})"));
+        // Only arenas keep their first element zero.
+        if matches!(self.storage, Storage::Workgroup(_)) { format!("select(vec4f(), {load}, {inside})") } else { load }
+    }
+
+    pub(super) fn store(&self, address: &str, value: &str) -> String {
+        match self.storage {
+            Storage::F32 => format!("arena{}[{address}] = pack({value});", self.arena),
+            Storage::F16 => format!("arena{}[{address}] = saturate_to_f16({value});", self.arena),
+            Storage::Workgroup(_) => format!("activations[{address}] = {value};"),
+        }
+    }
+}
