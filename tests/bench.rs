@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use elbo::bench::{ConvolutionSize, KernelError, KernelSizes, Workload, kernels, time_kernels, time_step};
+use elbo::bench::{
+    ConvolutionSize, KernelError, KernelSizes, Workload, kernels, search_tiles, time_kernels, time_step,
+};
 use elbo::gpu::Profile;
 use elbo::{Error, Gpu, Precision};
 
@@ -68,4 +70,19 @@ fn a_timed_step_trains() {
     let timing = time_step(&GPU, &Workload::named("table").unwrap(), Precision::F32, true).unwrap();
     assert!(timing.last_loss < timing.first_loss, "{timing:?}");
     assert_eq!(timing.breakdown.len(), timing.dispatches);
+}
+
+#[test]
+fn a_search_times_every_tile_of_the_products_that_its_filter_names() {
+    let workloads = [Workload { hidden: vec![], batch_size: 4, ..Workload::named("table").unwrap() }];
+    let refusal = search_tiles(&GPU, &workloads, Precision::F32, "softmax").err().unwrap();
+    assert!(matches!(&refusal, KernelError::NoMatch { known, .. } if known.contains("encoder.mean")), "{refusal}");
+    if GPU.profile().occupancy.is_some() {
+        return eprintln!("skipped the search: a GPU has thousands of tiles to compile");
+    }
+    let searches: Vec<_> = search_tiles(&GPU, &workloads, Precision::F32, "decoder.dense.0.weight").unwrap().collect();
+    let [Ok(search)] = &searches[..] else { panic!("{searches:?}") };
+    assert_eq!(search.product, [8, 32, 4]);
+    assert!(search.tiles.len() > 50 && search.tiles.is_sorted_by_key(|it| it.us) && search.tiles[0].us > 0.0);
+    assert!(search.tiles.iter().any(|it| it.tile == search.planned.tile));
 }

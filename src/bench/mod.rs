@@ -2,21 +2,29 @@
 
 mod catalogue;
 mod check;
+mod fit;
 mod kernel;
+mod lone_product;
 mod planned;
 mod products;
 mod rates;
+mod search;
 mod sizes;
 mod step;
 mod streams;
+mod timings;
+mod tune;
 mod workload;
 mod yardstick;
 
 pub use catalogue::kernels;
 pub use kernel::{CheckedKernel, Kernel, KernelError, Work};
+pub use lone_product::TileTiming;
 pub use rates::{KernelTiming, time_kernels};
+pub use search::{TileSearch, search_tiles};
 pub use sizes::{ConvolutionSize, KernelSizes};
 pub use step::{DispatchTiming, StepTiming, time_step};
+pub use tune::{TunedProduct, TuningReport, tune};
 pub use workload::Workload;
 
 use crate::model::Result;

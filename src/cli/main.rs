@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench_kernels;
+mod bench_tiles;
 mod bench_train;
 mod console;
 mod devices;
@@ -16,6 +17,7 @@ mod sample;
 mod score;
 mod train;
 mod transform;
+mod tune;
 mod views;
 mod workloads;
 
@@ -74,6 +76,8 @@ enum Command {
     Info(info::Arguments),
     /// List the adapters, best first
     Devices,
+    /// Measure the device for about a minute, so that later runs on it are faster
+    Tune(tune::Arguments),
     /// Time the shaders or a training step
     #[command(subcommand)]
     Bench(Bench),
@@ -91,6 +95,8 @@ enum Bench {
     Kernels(bench_kernels::Arguments),
     /// Time a training step, on the code path of `train`
     Train(Box<bench_train::Arguments>),
+    /// Time every tile of a network's products, to see how near the planner comes to the best
+    Tiles(Box<bench_tiles::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -114,6 +120,8 @@ fn run(command: Command, global: &Global) -> Result {
         Command::Report(arguments) => report::run(&arguments, global),
         Command::Info(arguments) => info::run(&arguments, global),
         Command::Devices => devices::run(global),
+        Command::Tune(arguments) => tune::run(&arguments, global),
+        Command::Bench(Bench::Tiles(arguments)) => bench_tiles::run(&arguments, global),
         Command::Bench(Bench::Kernels(arguments)) => bench_kernels::run(&arguments, global),
         Command::Bench(Bench::Train(arguments)) => bench_train::run(&arguments, global),
         Command::Completions { shell } => {

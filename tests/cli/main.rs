@@ -18,4 +18,5 @@ mod streams;
 mod support;
 mod tables;
 mod training;
+mod tuning;
 mod usage;

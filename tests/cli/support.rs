@@ -116,6 +116,8 @@ impl Scratch {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_elbo"));
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        // The user's own tuning must neither change nor be changed.
+        command.env("ELBO_TUNING_DIR", self.path("tuning"));
         command
     }
 

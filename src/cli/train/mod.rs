@@ -12,7 +12,7 @@ use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
 use crate::arguments::{Columns, Global, read};
 use crate::console::counted;
 use crate::failure::{Failure, Result};
-use crate::{console, info, interrupt, output};
+use crate::{console, info, interrupt, output, tune};
 use display::Display;
 use options::Options;
 
@@ -75,6 +75,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let validation = validation.map(|path| arguments.read_validation(path, &data, conditional)).transpose()?;
         Ok((data, validation))
     })?;
+
+    tune::suggest(&gpu);
 
     let is_interrupted = || interrupt::check().is_err();
     let mut training = Training::new(&gpu, &data, options).save_locked(lock).stop_when(&is_interrupted);
