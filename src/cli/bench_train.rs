@@ -49,7 +49,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     }
     let gpu = global.gpu()?;
     workloads.iter().try_for_each(|workload| {
-        plan(workload, gpu.profile())?;
+        if arguments.dump.is_some() {
+            plan(workload, gpu.profile())?;
+        }
         let timing = time_step(&gpu, workload, precision, arguments.breakdown)?;
         if global.json { console::print_json(&timing) } else { show_timing(&timing) }
     })

@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
             self.stepper.queue(examples)?;
             if !std::mem::replace(&mut self.warm, true) {
                 // Some drivers compile only now. Once steps are reported, no long wait may keep a run from stopping.
-                self.training.gpu.wait(&self.training.gpu.commands().submit()?)?;
+                self.training.gpu.flush()?;
             }
             done += examples.len();
             let flow = progress(Progress::Steps { epoch, done, examples: order.len() });
