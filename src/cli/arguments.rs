@@ -5,10 +5,11 @@ use std::path::Path;
 use std::str::FromStr;
 
 use elbo::data::{Expected, Header, Mark, ReadOptions};
+use elbo::gpu::DeviceKind;
 use elbo::{Dataset, Gpu};
 
+use crate::console;
 use crate::failure::Result;
-use crate::{console, devices};
 
 const READING: &str = "What a file leaves open";
 
@@ -44,8 +45,19 @@ impl Global {
             (opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
         });
         let (read, gpu) = (read?, gpu?);
-        devices::introduce(&gpu, self.device.is_some());
+        introduce(&gpu, self.device.is_some());
         Ok((gpu, read))
+    }
+}
+
+/// Names the device. Unless the user `chose` it, a software driver means that no GPU was found.
+fn introduce(gpu: &Gpu, chose: bool) {
+    console::tell(format!("device: {}", gpu.info().name));
+    if gpu.info().kind == DeviceKind::Software && !chose {
+        console::tell(
+            "note: no GPU was found, so this runs on the CPU, through a software driver; \
+             if the machine has a GPU, install its driver",
+        );
     }
 }
 

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+pub use crate::stderr::{escaped, tell};
 
 /// Prints a result.
 pub fn print(text: impl Display) -> Result {
@@ -33,13 +34,6 @@ pub fn print_table<const N: usize>(rows: &[[String; N]], right: std::ops::Range<
     })
 }
 
-/// Tells the user something on stderr. Work goes on whether or not anyone listens.
-pub fn tell(text: impl Display) {
-    // Later lines are indented, so that a name with a line break cannot pass for a message of its own.
-    let lines = escaped(&text.to_string(), &['\n']).replace('\n', "\n  ") + "\n";
-    _ = io::stderr().write_all(lines.as_bytes());
-}
-
 /// Where there is no desktop session, as in a container, Mesa's layer for ordering devices prints errors that are
 /// none. This turns it off there, unless the user has asked it for an order.
 ///
@@ -58,19 +52,6 @@ pub fn parse_arguments<P: clap::Parser>() -> P {
         let arguments = std::env::args_os().map(|argument| escaped(&argument.to_string_lossy(), &[]));
         P::try_parse_from(arguments).err().unwrap_or(error).exit()
     })
-}
-
-/// The text with what would steer a terminal, or reorder a line, spelt as JSON spells it. So JSON keeps its meaning.
-pub fn escaped(text: &str, kept: &[char]) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match (character.is_control() || reorders) && !kept.contains(&character) {
-            true => escaped += &format!("\\u{:04x}", u32::from(character)),
-            false => escaped.push(character),
-        }
-    }
-    escaped
 }
 
 /// A number with about five digits, but all those before the point.

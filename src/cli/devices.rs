@@ -1,7 +1,5 @@
 //! `elbo devices`.
 
-use elbo::Gpu;
-use elbo::gpu::DeviceKind;
 use serde_json::json;
 
 use crate::arguments::Global;
@@ -21,15 +19,4 @@ pub fn run(global: &Global) -> Result {
         rows.push([index.to_string(), adapter.name, kind, adapter.backend, precision.into(), adapter.driver]);
     }
     if global.json { Ok(()) } else { console::print_table(&rows, 0..1) }
-}
-
-/// Names the device. Unless the user `chose` it, a software driver means that no GPU was found.
-pub fn introduce(gpu: &Gpu, chose: bool) {
-    console::tell(format!("device: {}", gpu.info().name));
-    if gpu.info().kind == DeviceKind::Software && !chose {
-        console::tell(
-            "note: no GPU was found, so this runs on the CPU, through a software driver; \
-             if the machine has a GPU, install its driver",
-        );
-    }
 }

@@ -10,7 +10,7 @@ use elbo::data::DataError;
 use elbo::gpu::GpuError;
 use elbo::plot::PlotError;
 
-use crate::{console, interrupt};
+use crate::{interrupt, stderr};
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -63,7 +63,7 @@ pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
     panic::set_hook(Box::new(|panic| LAST_PANIC.lock().into_iter().for_each(|mut last| *last = panic.to_string())));
     let Ok(result) = panic::catch_unwind(AssertUnwindSafe(command)) else {
         let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
-        console::tell(format!("error: elbo has a bug, which we would like to hear of. It {panic}"));
+        stderr::tell(format!("error: elbo has a bug, which we would like to hear of. It {panic}"));
         return BUG.into();
     };
     match result {
@@ -71,7 +71,7 @@ pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
         Err(failure) if failure.is_closed_stdout() => ExitCode::SUCCESS,
         Err(Failure::Library(elbo::Error::Cancelled)) => interrupt::STATUS.into(),
         Err(failure) => {
-            console::tell(format!("error: {failure}"));
+            stderr::tell(format!("error: {failure}"));
             match failure {
                 Failure::Library(elbo::Error::Option { .. })
                 | Failure::Kernel(KernelError::Engine(elbo::Error::Option { .. }) | KernelError::NoMatch { .. }) => 2,

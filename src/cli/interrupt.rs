@@ -7,8 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::console;
-use crate::failure::{Failure, Result};
+use crate::stderr;
 
 pub const STATUS: u8 = 130;
 /// Signals this close together count as one: `timeout` sends each both to the process and to its group.
@@ -28,8 +27,8 @@ enum Deferred {
     UntilSaved(Box<dyn Fn(&str) + Send + Sync>),
 }
 
-pub fn install() -> Result {
-    listen().and_then(|()| thread::Builder::new().spawn(watch)).map(drop).map_err(Failure::Signals)
+pub fn install() -> io::Result<()> {
+    listen().and_then(|()| thread::Builder::new().spawn(watch)).map(drop)
 }
 
 /// From now on, the first signal makes [`check`] fail, and leaves the work a moment to end by itself.
@@ -55,7 +54,7 @@ fn acknowledge() {
     match DEFERRED.get() {
         _ if TOLD.swap(true, SeqCst) => {}
         Some(Deferred::UntilSaved(tell)) => tell("interrupted; saving the model (Ctrl-C again quits without saving)"),
-        _ => console::tell("interrupted"),
+        _ => stderr::tell("interrupted"),
     }
 }
 

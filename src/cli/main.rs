@@ -15,6 +15,7 @@ mod plot;
 mod report;
 mod sample;
 mod score;
+mod stderr;
 mod train;
 mod transform;
 mod tune;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use arguments::Global;
-use failure::Result;
+use failure::{Failure, Result};
 
 /// Train variational autoencoders fast, on any GPU.
 #[derive(Parser)]
@@ -107,7 +108,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, global: &Global) -> Result {
-    interrupt::install()?;
+    interrupt::install().map_err(Failure::Signals)?;
     match command {
         Command::Train(arguments) => train::run(&arguments, global),
         Command::Sample(arguments) => sample::run(&arguments, global),

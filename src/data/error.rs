@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::limits::MAX_ROW_BYTES;
+pub(super) type Result<T, E = DataError> = std::result::Result<T, E>;
 
 /// Why data could not be read, built or written.
 #[derive(Debug, thiserror::Error)]
@@ -64,8 +64,8 @@ pub enum DataError {
     Ragged { line: u64, found: usize, expected: usize },
     #[error("the header in line {line} has {names} names, but the rows have {cells} cells; name each column once")]
     HeaderWidth { line: u64, names: usize, cells: usize },
-    #[error("line {line} starts a row of over {} MiB; look there for a quote that is not closed", MAX_ROW_BYTES >> 20)]
-    LongRow { line: u64 },
+    #[error("line {line} starts a row of over {limit_mib} MiB; look there for a quote that is not closed")]
+    LongRow { line: u64, limit_mib: u64 },
     #[error("line {line} opens a quote that is not closed; close or remove it")]
     OpenQuote { line: u64 },
     #[error(

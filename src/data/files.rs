@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
 use same_file::is_same_file;
 
 use super::locks::{DRAFT, LOCK, LockedFile, remove_leftovers};
-use super::write::folder::is_output_name;
+use super::paths::{is_built_in, is_output_name, names_folder, nearest_existing, resolved};
 use super::{DataError, Result};
 
 /// The waits for another program to let go of a file that is to be replaced.
@@ -50,33 +50,6 @@ fn check(output: &Path, inputs: &[&Path]) -> Result<()> {
     };
     probe.map_err(DataError::Write)?.parent().into_iter().for_each(remove_leftovers);
     Ok(())
-}
-
-/// The file that writing to this path replaces: a link is written through.
-pub(super) fn resolved(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|_| path::absolute(path))
-}
-
-/// The path itself, or the last folder on the way to it that exists, with links resolved.
-pub(super) fn nearest_existing(path: &Path) -> io::Result<PathBuf> {
-    // With its final separator, `name/` would miss an ordinary file called `name`.
-    let absolute: PathBuf = path::absolute(path)?.components().collect();
-    Ok(absolute.ancestors().find_map(|place| place.canonicalize().ok()).unwrap_or(absolute))
-}
-
-/// Whether the path names the built-in data, and so no file.
-pub(super) fn is_built_in(path: &Path) -> bool {
-    path.as_os_str() == "shapes"
-}
-
-/// Whether the path ends in a separator, as `DIR/` does.
-pub(super) fn names_folder(path: &Path) -> bool {
-    path.to_string_lossy().ends_with(path::is_separator)
-}
-
-/// The extension in lower case, or nothing.
-pub(super) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// A hidden folder that a folder's files are written to first. Dropping it leaves nothing behind.

@@ -19,6 +19,10 @@ pub(super) fn check(what: &'static str, asked: u128, limit: u64, remedy: &'stati
     if asked > u128::from(limit) { Err(DataError::TooLarge { what, asked, limit, remedy }) } else { Ok(()) }
 }
 
+pub(super) fn long_row(line: u64) -> DataError {
+    DataError::LongRow { line, limit_mib: MAX_ROW_BYTES >> 20 }
+}
+
 /// The number of features in an example with these axes.
 pub(super) fn features(axes: &[usize]) -> Result<usize> {
     let features = axes.iter().fold(1u128, |product, &axis| product.saturating_mul(axis as u128));

@@ -11,7 +11,7 @@ use std::time::Duration;
 use same_file::Handle;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::files::resolved;
+use super::paths::resolved;
 use super::{DataError, Result};
 
 const PREFIX: &str = ".elbo-";

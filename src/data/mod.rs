@@ -1,16 +1,10 @@
-//! Files to a [`Dataset`] and back. This room knows no GPU.
+//! Files to a [`Dataset`] and back. Nothing here uses the GPU.
 //!
 //! `docs/data.md` lists the formats, the rules and the limits.
 
-/// The expression if the Cargo feature is on; otherwise, returns an error that names the feature.
-macro_rules! with_feature {
-    ($feature:literal, $then:expr) => {{
-        #[cfg(not(feature = $feature))]
-        return Err($crate::data::DataError::Feature($feature));
-        #[cfg(feature = $feature)]
-        $then
-    }};
-}
+// First, so that the modules below see its macro.
+#[macro_use]
+mod feature;
 
 mod conventions;
 mod dataset;
@@ -22,6 +16,7 @@ pub mod limits;
 mod locks;
 mod options;
 mod origin;
+mod paths;
 mod read;
 mod statistics;
 mod storage;
@@ -31,14 +26,14 @@ mod write;
 pub use conventions::{Conventions, Mark};
 pub use dataset::{Dataset, Values};
 pub use error::DataError;
+use error::Result;
 pub use files::{check_output, write_atomically};
 pub use form::{Axes, Form};
 pub use labels::Labels;
 pub use locks::{OutputLock, discard_drafts_and};
-pub use options::{Expected, Header, ImageShape, ReadOptions, is_standard_stream};
+pub use options::{Expected, Header, ImageShape, ReadOptions};
+pub use paths::is_standard_stream;
 pub use statistics::FeatureStatistics;
 pub use storage::Storage;
 pub use text_column::TextColumn;
 pub use write::{Writer, grid, write_scores};
-
-type Result<T, E = DataError> = std::result::Result<T, E>;

@@ -1,8 +1,8 @@
 //! What a caller may say about the data that is to be read.
 
-use std::path::Path;
 use std::str::FromStr;
 
+use super::error::list;
 use super::{Conventions, DataError, Form, Mark, Result, limits};
 
 /// Options for [`Dataset::read`](super::Dataset::read).
@@ -39,12 +39,35 @@ pub enum Header {
     Line(u64),
 }
 
-/// Whether the path is `-`, which is standard input as data, and CSV on standard output as an output.
-pub fn is_standard_stream(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
 impl ReadOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        self.image_shape.map(ImageShape::check).transpose()?;
+        let Some(expected) = &self.expect else { return Ok(()) };
+        limits::values(1, limits::features(&[expected.form.features()])?)?;
+        match &expected.form {
+            form if expected.given_names().is_some_and(|names| names.len() != form.features()) => {
+                Err(DataError::Damaged { format: "model", cause: "it lacks a column for each pixel".into() })
+            }
+            Form::Pictures { .. } => self.picture_shape()?.map(ImageShape::check).transpose().map(drop),
+            Form::Table { columns, .. } => {
+                let whole = expected.origin.len() == columns.len() && expected.origin.iter().all(|at| at.is_finite());
+                let cause = || format!("it lacks a finite origin for each of {}", list(columns));
+                if whole { Ok(()) } else { Err(DataError::Damaged { format: "model", cause: cause() }) }
+            }
+        }
+    }
+
+    /// The shape that pictures must take, if the model or the user has said.
+    pub(super) fn picture_shape(&self) -> Result<Option<ImageShape>> {
+        match self.expect.as_ref().map(|expected| &expected.form) {
+            None => Ok(self.image_shape),
+            Some(&Form::Pictures { channels, height, width, .. }) => {
+                Ok(Some(ImageShape { height, width, channels: Some(channels) }))
+            }
+            Some(table) => Err(DataError::Mismatch { found: "pictures".into(), expected: table.to_string() }),
+        }
+    }
+
     /// The line above which nothing is a part of the table, or 0.
     pub(super) fn first_line(&self) -> u64 {
         if let Some(Header::Line(line)) = self.header { line } else { 0 }

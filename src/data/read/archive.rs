@@ -10,7 +10,7 @@ use super::decision::Decision;
 use super::input::{Format, Input, damaged, spool};
 use super::{npy, picture};
 use crate::data::error::list;
-use crate::data::files::extension;
+use crate::data::paths::{extension, is_hidden};
 use crate::data::{DataError, Result};
 
 pub struct Archive {
@@ -22,7 +22,7 @@ pub struct Archive {
 impl Archive {
     pub fn open(input: Input) -> Result<Self> {
         let zip = ZipArchive::new(input.into_file()?).map_err(damaged("zip"))?;
-        let is_file = |name: &String| !name.ends_with('/') && !name.split('/').any(|it| super::is_hidden(it.as_ref()));
+        let is_file = |name: &String| !name.ends_with('/') && !name.split('/').any(|it| is_hidden(it.as_ref()));
         let names = zip.file_names().filter_map(|name| Some(name.ok()?.into_owned())).filter(is_file).collect();
         Ok(Self { zip, names })
     }

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::decision::Decision;
-use super::picture::{self, Header, Samples};
-use super::{is_hidden, scale};
+use super::picture;
+use super::picture_header::{Header, Samples};
+use super::scale;
 use crate::data::conventions::White;
+use crate::data::paths::is_hidden;
 use crate::data::write::to_byte;
 use crate::data::{
     Axes, Conventions, DataError, Dataset, Form, ImageShape, Labels, ReadOptions, Result, TextColumn, Values, limits,

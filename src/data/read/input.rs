@@ -8,7 +8,7 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 
 use crate::data::error::excerpt;
-use crate::data::files::extension;
+use crate::data::paths::extension;
 use crate::data::storage::scratch_file;
 use crate::data::{DataError, Result, is_standard_stream};
 

@@ -5,76 +5,22 @@ use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
-use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
 use super::input::guarded;
+use super::picture_header::{Header, Samples};
 use super::tiff;
-use crate::data::files::extension;
+use crate::data::paths::extension;
 use crate::data::{DataError, Result, limits};
 
 /// Formats that cameras, phones, scanners and microscopes write, and that elbo has no decoder for.
 const FOREIGN: &str = "heic heif hif avif jxl jp2 j2k jpx dng cr2 cr3 crw nef nrw arw orf rw2 raf pef srw \
                        dcm czi nd2 lif lsm fits exr hdr psd xcf tga ico dds qoi pcx svg";
 
-/// What a picture's header says, with the EXIF rotation applied.
-#[derive(Clone, Copy)]
-pub struct Header {
-    pub height: usize,
-    pub width: usize,
-    pub colour: bool,
-    pub samples: Samples,
-    pub orientation: Orientation,
-    /// For a TIFF, the offset of this page's directory.
-    pub page: Option<u64>,
-}
-
-/// How a file stores its pixels.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Samples {
-    /// Or fewer bits.
-    EightBit,
-    SixteenBit,
-    /// With this greatest value.
-    Signed(f32),
-    /// Floats and 32-bit integers, which have no white.
-    Unscaled,
-}
-
 /// A picture's values, channels first: on 0 to 1 if its samples have a white, and multiples of 1/255 if they are 8-bit.
 pub struct Decoded {
     pub values: Vec<f32>,
     pub over_black: bool,
-}
-
-impl Header {
-    pub fn new(
-        (mut width, mut height): (u32, u32),
-        colour: bool,
-        samples: Samples,
-        orientation: Orientation,
-    ) -> Result<Self> {
-        limits::check("pixels", u128::from(width) * u128::from(height), limits::MAX_PIXELS, "shrink the picture")?;
-        if width == 0 || height == 0 {
-            return Err(DataError::Picture("it has no pixels".into()));
-        }
-        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        if matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH) {
-            (width, height) = (height, width);
-        }
-        Ok(Self { height: height as usize, width: width as usize, colour, samples, orientation, page: None })
-    }
-}
-
-impl Samples {
-    pub fn white(self) -> Option<f32> {
-        match self {
-            Self::EightBit => Some(u8::MAX.into()),
-            Self::SixteenBit => Some(u16::MAX.into()),
-            Self::Signed(white) => Some(white),
-            Self::Unscaled => None,
-        }
-    }
 }
 
 pub fn has_picture_name(path: &Path) -> bool {

@@ -10,7 +10,7 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
-use super::picture::{Header, Samples};
+use super::picture_header::{Header, Samples};
 use crate::data::{DataError, Result, limits};
 
 const BLACK_IS_ZERO: u8 = 1;

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::column::{Column, Format};
 use super::formula;
 use super::number::Precision;
-use super::rows::{Column, Format};
 use crate::data::files::Draft;
 
 type Cells = csv::Writer<Vec<u8>>;

@@ -1,6 +1,5 @@
 //! A folder with a PNG file for each picture. Only files that elbo wrote are ever replaced.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
@@ -10,20 +9,12 @@ use rayon::prelude::*;
 use super::grid::{grid, write_png};
 use super::picture_names;
 use crate::data::TextColumn;
-use crate::data::files::{DraftFolder, nearest_existing};
+use crate::data::files::DraftFolder;
+use crate::data::paths::{is_output_name, nearest_existing, output_name};
 
-const PREFIX: &str = "elbo-";
-const SUFFIX: &str = ".png";
-const DIGITS: usize = 6;
 /// A PNG chunk that names the program, with its length and its checksum. It follows the header.
 const MARK: &[u8] = b"\0\0\0\x0dtEXtSoftware\0elbo\xfd\x5c\xe7\x12";
 const HEADER_BYTES: usize = 33;
-
-/// Whether this is a name such as `elbo-000042.png`.
-pub fn is_output_name(name: &OsStr) -> bool {
-    let number = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
-    number.is_some_and(|number| number.len() >= DIGITS && number.bytes().all(|byte| byte.is_ascii_digit()))
-}
 
 pub struct Folder {
     draft: DraftFolder,
@@ -39,7 +30,7 @@ pub struct Folder {
 impl Folder {
     pub fn create(path: &Path, picture: [usize; 3], examples: usize) -> io::Result<Self> {
         let draft = DraftFolder::create_in(&nearest_existing(path)?)?;
-        let digits = (examples - 1).to_string().len().max(DIGITS);
+        let digits = (examples - 1).to_string().len();
         Ok(Self { draft, target: path::absolute(path)?, picture, digits, names: Vec::new(), written: 0 })
     }
 
@@ -84,8 +75,7 @@ impl Folder {
     }
 
     fn name(&self, index: usize) -> PathBuf {
-        let numbered = || format!("{PREFIX}{index:0digits$}{SUFFIX}", digits = self.digits).into();
-        self.names.get(index).cloned().unwrap_or_else(numbered)
+        self.names.get(index).cloned().unwrap_or_else(|| output_name(index, self.digits))
     }
 
     /// Fails if a name belongs to a file of the user's, or leads through a link.

@@ -10,7 +10,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::rows::{Column, Format};
+use super::column::{Column, Format};
 use crate::data::files::Draft;
 
 /// A group of rows is held in memory until it is written.

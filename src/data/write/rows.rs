@@ -5,25 +5,10 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use super::column::{Column, Format};
 use super::csv::CsvFile;
-use crate::data::files::extension;
+use crate::data::paths::extension;
 use crate::data::{DataError, Result, TextColumn, is_standard_stream};
-
-/// A column's cells, by their row in the whole output.
-pub enum Column<'a> {
-    Carried(&'a TextColumn),
-    Text(Box<dyn Fn(usize) -> &'a str + Sync + 'a>),
-    Values(Box<dyn Fn(usize) -> f64 + Sync + 'a>),
-    Scores(&'a [f32]),
-    Flags(&'a [bool]),
-}
-
-pub trait Format: Send {
-    /// Adds these rows. The names and the kinds of columns are the same each time.
-    fn write(&mut self, names: &[String], columns: &[Column], rows: Range<usize>) -> io::Result<()>;
-
-    fn finish(self: Box<Self>) -> io::Result<()>;
-}
 
 pub struct Rows {
     format: Box<dyn Format>,
@@ -64,4 +49,8 @@ impl Rows {
     pub fn finish(self) -> io::Result<()> {
         self.format.finish()
     }
+}
+
+pub fn check_count(given: usize, promised: usize) -> Result<()> {
+    if given == promised { Ok(()) } else { Err(DataError::ExampleCount { given, promised }) }
 }

@@ -3,11 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use super::check_count;
+use super::column::Column;
 use super::npy::NpyFile;
-use super::rows::{Column, Rows};
+use super::rows::{Rows, check_count};
 use crate::data::dataset::block_rows;
-use crate::data::files::extension;
+use crate::data::paths::extension;
 use crate::data::{DataError, Result, TextColumn};
 
 /// Writes the scores alone to `.npy`, or the columns `carried`, `score`, `anomaly` and `worst_column` to `.csv`,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::cell::Cell;
+use crate::data::error::excerpt;
 use crate::data::{DataError, Result};
 
 /// Rows in a few allocations.
@@ -138,6 +139,11 @@ impl<'a> Row<'a> {
                 str::from_utf8(bytes).map(|text| text.trim().into()).map_err(|_| DataError::NotText { line: self.line })
             }
         }
+    }
+
+    /// A cell's line, column name and text, for a message.
+    pub fn locate(self, column: usize, names: &[String]) -> (u64, String, String) {
+        (self.line, excerpt(&names[column]), excerpt(&String::from_utf8_lossy(self.cell(column).bytes())))
     }
 
     /// The number of cells up to the last that holds anything.

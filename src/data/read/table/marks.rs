@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::block::Block;
 use super::cell::Cell;
-use super::place;
 use super::survey::Survey;
 use crate::data::read::columns::Plan;
 use crate::data::read::decision::Decision;
@@ -73,7 +72,7 @@ impl<'a> Marks<'a> {
                     None => mark.filter(|&mark| mark == Mark::Comma || open_comma.is_none()),
                 };
             }
-            let place = place(block.row(at), plan.features[feature], plan);
+            let place = block.row(at).locate(plan.features[feature], &plan.names);
             let Some(mark) = mark else { return Err(ambiguous(place)) };
             if doubtful && shown.is_none() {
                 self.assumed.get_or_insert((mark, place));

@@ -64,7 +64,7 @@ fn head(text: &mut Text) -> Result<(Vec<u8>, usize)> {
             return Ok((head, length));
         }
         if memchr::memchr2_iter(b'\r', b'\n', &head).count() >= 64 || wanted >= 2 * limits::MAX_ROW_BYTES {
-            let whole_lines = memchr::memrchr2(b'\r', b'\n', &head).ok_or(DataError::LongRow { line: 1 })?;
+            let whole_lines = memchr::memrchr2(b'\r', b'\n', &head).ok_or(limits::long_row(1))?;
             return Ok((head, whole_lines));
         }
         wanted *= 2;

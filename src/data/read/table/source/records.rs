@@ -87,7 +87,7 @@ impl<R: Read> Records<R> {
             self.text.consume(read);
             (length, cells) = (length + written, cells + ended);
             if (length + cells) as u64 > limits::MAX_ROW_BYTES {
-                return Err(DataError::LongRow { line });
+                return Err(limits::long_row(line));
             }
             match result {
                 ReadRecordResult::Record | ReadRecordResult::End => return Ok((length, cells)),

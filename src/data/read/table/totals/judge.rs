@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{IsLabelled, Kind};
 use crate::data::origin::Stored;
 
 /// The share of tables that may lose an ordinary row, about.
@@ -17,6 +16,15 @@ const LEAST_DISTANCE: f64 = 20.0;
 const LEAST_ROWS: usize = 4;
 /// How many neighbours show the number of directions in which rows vary.
 const NEIGHBOURS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Sum,
+    Mean,
+}
+
+/// Whether a row is named as a total of this kind, so that it need only agree.
+pub type IsLabelled<'a> = &'a (dyn Fn(usize, Kind) -> bool + Sync);
 
 /// A column's values in some rows.
 #[derive(Clone, Copy, Default)]
