@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::flags::with_flags;
 pub use crate::stderr::{escaped, tell};
 
 /// Prints a result.
@@ -50,7 +51,14 @@ pub unsafe fn silence_device_selection() {
 pub fn parse_arguments<P: clap::Parser>() -> P {
     P::try_parse().unwrap_or_else(|error| {
         let arguments = std::env::args_os().map(|argument| escaped(&argument.to_string_lossy(), &[]));
-        P::try_parse_from(arguments).err().unwrap_or(error).exit()
+        let error = P::try_parse_from(arguments).err().unwrap_or(error);
+        // The library parses some values, and its errors may name an option.
+        let text = error.to_string();
+        if error.use_stderr() && with_flags(&text) != text {
+            _ = io::stderr().write_all(with_flags(&text).as_bytes());
+            std::process::exit(error.exit_code());
+        }
+        error.exit()
     })
 }
 

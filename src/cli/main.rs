@@ -8,6 +8,7 @@ mod console;
 mod devices;
 mod eval;
 mod failure;
+mod flags;
 mod info;
 mod interrupt;
 mod output;

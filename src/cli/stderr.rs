@@ -3,10 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use crate::flags::with_flags;
+
 /// Tells the user something on stderr. Work goes on whether or not anyone listens.
+///
+/// Every error, notice and advice of the library passes here, so this is where its options become flags.
 pub fn tell(text: impl Display) {
     // Later lines are indented, so that a name with a line break cannot pass for a message of its own.
-    let lines = escaped(&text.to_string(), &['\n']).replace('\n', "\n  ") + "\n";
+    let lines = escaped(&with_flags(&text.to_string()), &['\n']).replace('\n', "\n  ") + "\n";
     _ = io::stderr().write_all(lines.as_bytes());
 }
 

@@ -22,7 +22,7 @@ pub enum DataError {
     UnknownInput(&'static str),
     #[error(
         "it is not text, nor a format that elbo reads (Parquet, Arrow, a workbook, .npy, .npz, IDX or pictures); \
-         if it is text with no byte-order mark, pass --encoding utf-16le"
+         if it is text with no byte-order mark, pass option `encoding=utf-16le`"
     )]
     NotATable,
     #[error("this elbo was built without the Cargo feature `{0}`, which that format needs")]
@@ -31,9 +31,9 @@ pub enum DataError {
     Scratch(io::Error),
     #[error("it is damaged, has a password, or is no workbook; save it again as .xlsx or .csv")]
     UnreadableWorkbook,
-    #[error("it holds {0}; pick one with --key")]
+    #[error("it holds {0}; pick one with option `key`")]
     SeveralParts(String),
-    #[error("{option} finds nothing called {name:?}; there are {parts}")]
+    #[error("option `{option}` finds nothing called {name:?}; there are {parts}")]
     UnknownPart { option: &'static str, name: String, parts: String },
     #[error("it is an archive of pictures; unpack it, and give the folder")]
     ZippedPictures,
@@ -43,14 +43,14 @@ pub enum DataError {
     Empty,
     #[error("{asked} {what} is over the limit of {limit}; {remedy}")]
     TooLarge { what: &'static str, asked: u128, limit: u64, remedy: &'static str },
-    #[error("there is no memory for {mib} MiB of data; use fewer examples, or a smaller --image-shape")]
+    #[error("there is no memory for {mib} MiB of data; use fewer examples, or a smaller option `image_shape`")]
     OutOfMemory { mib: usize },
     #[error("{values} values do not make whole examples of {features} features")]
     PartialExample { values: usize, features: usize },
     #[error("example {example}, feature {feature} (counting from 0) is {value}; replace it with a finite number")]
     NotFinite { example: usize, feature: usize, value: f64 },
 
-    #[error("line {line} is not UTF-8 as the text before it is; save the file as UTF-8, or pass --encoding")]
+    #[error("line {line} is not UTF-8 as the text before it is; save the file as UTF-8, or pass option `encoding`")]
     NotText { line: u64 },
     #[error("{0:?} is no encoding that elbo knows; give one such as utf-8, utf-16le, windows-1252 or shift_jis")]
     UnknownEncoding(String),
@@ -58,9 +58,12 @@ pub enum DataError {
     NotRecords { line: u64, cause: String },
     #[error("the lists of {0:?} differ in length; make a column of each value, or leave that column out")]
     UnevenLists(String),
-    #[error("--header finds no row in line {line}, among the first rows; count lines from 1, as an editor does")]
+    #[error("option `header` finds no row in line {line}, among the first rows; count lines from 1, as an editor does")]
     NoHeader { line: u64 },
-    #[error("the table has {expected} columns, but line {line} has {found}; mend it, or see --delimiter and --header")]
+    #[error(
+        "the table has {expected} columns, but line {line} has {found}; mend it, or see \
+         option `delimiter` and option `header`"
+    )]
     Ragged { line: u64, found: usize, expected: usize },
     #[error("the header in line {line} has {names} names, but the rows have {cells} cells; name each column once")]
     HeaderWidth { line: u64, names: usize, cells: usize },
@@ -70,12 +73,12 @@ pub enum DataError {
     OpenQuote { line: u64 },
     #[error(
         "line {line}, column {column:?}: {cell:?} is not a number; \
-         correct it, leave the cell empty, or pass --ignore {column:?}"
+         correct it, leave the cell empty, or pass option `ignore={column:?}`"
     )]
     NotANumber { line: u64, column: String, cell: String },
     #[error(
         "line {line}, column {column:?}: the mark in {cell:?} may part thousands or decimals; \
-         pass --decimal point or --decimal comma"
+         pass option `decimal=point` or option `decimal=comma`"
     )]
     AmbiguousNumber { line: u64, column: String, cell: String },
     #[error("line {line} looks like a row of totals, but is not the sum of the others; remove it, or rename it")]
@@ -84,11 +87,14 @@ pub enum DataError {
     NoFeatures { columns: String },
     #[error("two columns are named {0:?}; rename one")]
     DuplicateColumn(String),
-    #[error("{option} finds nothing called {name:?}; the columns are {columns}")]
+    #[error("option `{option}` finds nothing called {name:?}; the columns are {columns}")]
     UnknownColumn { option: &'static str, name: String, columns: String },
     #[error("the model needs {lacking}, but the columns are {columns}; add or rename what is lacking")]
     LackingColumns { lacking: String, columns: String },
-    #[error("it has {found} columns of numbers, but the model was made for {expected}; add columns, or --ignore some")]
+    #[error(
+        "it has {found} columns of numbers, but the model was made for {expected}; add columns, or \
+         option `ignore` some"
+    )]
     ColumnCount { found: usize, expected: String },
     #[error("it holds {found}, but the model was made for {expected}; give data like the training data")]
     Mismatch { found: String, expected: String },
@@ -102,9 +108,12 @@ pub enum DataError {
     ArrayShape(Vec<u64>),
     #[error("{0:?} is not a picture's shape; write HxW or HxWxC with 1 to 4 channels, such as 28x28 or 64x64x3")]
     BadImageShape(String),
-    #[error("rows of {found} numbers cannot be folded into {wanted}; correct --image-shape, or --ignore columns")]
+    #[error(
+        "rows of {found} numbers cannot be folded into {wanted}; \
+         correct option `image_shape`, or option `ignore` columns"
+    )]
     CannotFold { found: usize, wanted: String },
-    #[error("it is an array of {0}, and only picture files are resized; leave out --image-shape")]
+    #[error("it is an array of {0}, and only picture files are resized; leave out option `image_shape`")]
     CannotResize(String),
     #[error("cannot decode this picture ({0}); replace or remove it")]
     Picture(String),

@@ -26,7 +26,7 @@ pub(super) fn long_row(line: u64) -> DataError {
 /// The number of features in an example with these axes.
 pub(super) fn features(axes: &[usize]) -> Result<usize> {
     let features = axes.iter().fold(1u128, |product, &axis| product.saturating_mul(axis as u128));
-    check("features an example", features, MAX_FEATURES, "use fewer columns, or a smaller --image-shape")?;
+    check("features an example", features, MAX_FEATURES, "use fewer columns, or a smaller option `image_shape`")?;
     Ok(features as usize)
 }
 

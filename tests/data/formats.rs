@@ -197,9 +197,9 @@ fn a_sheet_is_picked_by_its_name_or_its_number() {
     let book = xlsx(&[("Jan", "a\n1\n2"), ("Feb", "a\n3\n4")]);
     let sheet =
         |name: &str| read_with("t.xlsx", &book, &ReadOptions { sheet: Some(name.into()), ..Default::default() });
-    assert_notice(&read("t.xlsx", &book).unwrap(), r#"read "Jan", of "Jan", "Feb"; --sheet"#);
+    assert_notice(&read("t.xlsx", &book).unwrap(), r#"read "Jan", of "Jan", "Feb"; option `sheet`"#);
     assert_eq!([values(&sheet("feb").unwrap()), values(&sheet("2").unwrap())], [[3.0, 4.0]; 2]);
-    assert_fails(sheet("Mar"), &["--sheet", "\"Jan\", \"Feb\""]);
+    assert_fails(sheet("Mar"), &["option `sheet`", "\"Jan\", \"Feb\""]);
 }
 
 #[test]
@@ -210,9 +210,9 @@ fn an_npz_gives_its_examples_and_their_labels() {
 
     let both = zip(&[("train.npy", x), ("test.npy", npy("|u1", false, &[1, 2], &[7, 8]))]);
     let key = |key: &str| read_with("a.npz", &both, &ReadOptions { key: Some(key.into()), ..Default::default() });
-    assert_fails(read("a.npz", &both), &["\"train\", \"test\"", "--key"]);
+    assert_fails(read("a.npz", &both), &["\"train\", \"test\"", "option `key`"]);
     assert_eq!(values(&key("test").unwrap()), [7.0, 8.0]);
-    assert_fails(key("x"), &["--key", "\"x\""]);
+    assert_fails(key("x"), &["option `key`", "\"x\""]);
 }
 
 #[test]

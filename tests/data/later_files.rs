@@ -128,12 +128,15 @@ fn a_later_file_in_another_dialect_is_never_a_thousand_times_off() {
     {
         match read_with("later", text, &expecting(&english)) {
             Ok(later) => assert_close(&values(&later), &[21.453, 998.03], 1e-4),
-            open => assert_fails(open, &["line 2", "--decimal"]),
+            open => assert_fails(open, &["line 2", "option `decimal=comma`"]),
         }
     }
     assert_close(&first("a;b\n21,453;998,030\n", &english), &[21.453, 998.03], 1e-4);
     let counts = read("t.csv", "a,b\n21453,998030\n19200,100350\n").unwrap();
-    assert_fails(read_with("later", "a;b\n21.453;998.030\n", &expecting(&counts)), &["21.453", "--decimal"]);
+    assert_fails(
+        read_with("later", "a;b\n21.453;998.030\n", &expecting(&counts)),
+        &["21.453", "option `decimal=comma`"],
+    );
     let told = ReadOptions { decimal: Some(Mark::Comma), ..expecting(&counts) };
     assert_eq!(values(&read_with("later", "a;b\n21.453;998.030\n", &told).unwrap()), [21453.0, 998030.0]);
 }

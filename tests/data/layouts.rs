@@ -102,7 +102,7 @@ fn the_options_settle_the_header_and_the_delimiter() {
     let below_a_long_title = ["gain,3\n".repeat(300).as_str(), "3,1,2\n", TOP, BOTTOM].concat();
     assert_eq!(columns(&assert_clean(&below_a_long_title, &header(Header::Line(301)))), ["3", "1", "2"]);
     assert_eq!(read_with("t.csv", ["0,1,2\n", TOP].concat(), &header(Header::None)).unwrap().len(), 4);
-    assert_fails(read_with("t.csv", TOP, &header(Header::Line(9))), &["--header", "line 9"]);
+    assert_fails(read_with("t.csv", TOP, &header(Header::Line(9))), &["option `header`", "line 9"]);
     let tildes = [NAMES, TOP, BOTTOM].concat().replace(',', "~");
     assert_clean(&tildes, &ReadOptions { delimiter: Some(b'~'), ..ReadOptions::default() });
 }
@@ -127,7 +127,7 @@ fn legacy_encodings_are_detected() {
 fn an_encoding_may_be_given() {
     let named = |name: &str| ReadOptions { encoding: Some(name.into()), ..ReadOptions::default() };
     let unmarked: Vec<u8> = "é,b\n1,2\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_fails(read("t.csv", "a,b\n1,2\n".replace("", "\0")), &["--encoding"]);
+    assert_fails(read("t.csv", "a,b\n1,2\n".replace("", "\0")), &["option `encoding`"]);
     assert_eq!(columns(&read_with("t.csv", unmarked, &named("utf-16-le")).unwrap()), ["é", "b"]);
     assert_eq!(columns(&read_with("t.csv", b"\xe9,b\n1,2\n", &named("cp1251")).unwrap()), ["й", "b"]);
     assert_fails(read_with("t.csv", b"a,b\n1,caf\xe9\n2,x\n", &named("utf-8")), &["line 2", "UTF-8"]);

@@ -66,9 +66,9 @@ fn one_column_may_have_decimal_commas() {
 fn an_open_decimal_mark_is_told_and_one_in_doubt_is_refused() {
     let open = read("t.csv", "a;b\n1,250;3\n2,345;4\n").unwrap();
     assert_eq!(open.example(0), [1.25, 3.0]);
-    assert_notice(&open, "--decimal point");
+    assert_notice(&open, "option `decimal=point`");
     for text in ["a;b\n1.250;3\n980;4\n".into(), format!("a;b\n{}1.250;2,5\n", "1.250;3\n".repeat(20_000))] {
-        assert_fails(read("t.csv", &text), &["line 2", "1.250", "--decimal"]);
+        assert_fails(read("t.csv", &text), &["line 2", "1.250", "option `decimal=comma`"]);
         let told = ReadOptions { decimal: Some(Mark::Comma), ..ReadOptions::default() };
         assert_eq!(read_with("t.csv", text, &told).unwrap().example(0), [1250.0, 3.0]);
     }
@@ -144,8 +144,8 @@ fn faults_are_named() {
         assert_fails(read("t.csv", bytes), parts);
     }
     let misspelt = ReadOptions { ignore: vec!["c".into()], ..ReadOptions::default() };
-    assert_fails(read_with("t.csv", CLEAN, &misspelt), &["--ignore", "\"c\"", "\"a\", \"b\""]);
-    assert_fails(read_with("t.csv", CLEAN, &labelled("class")), &["--labels", "\"class\""]);
+    assert_fails(read_with("t.csv", CLEAN, &misspelt), &["option `ignore`", "\"c\"", "\"a\", \"b\""]);
+    assert_fails(read_with("t.csv", CLEAN, &labelled("class")), &["option `labels`", "\"class\""]);
     assert_fails(read_with("t.csv", "a,y\n1,p\n2,\n", &labelled("y")), &["example 2", "no label"]);
 }
 

@@ -50,7 +50,7 @@ impl Archive {
     /// The file that `key` names, or else the only one that could hold examples.
     pub fn data(&mut self, key: Option<&str>) -> Result<(Input, Option<Decision>)> {
         let keys: Vec<&str> = self.names.iter().map(|name| name.strip_suffix(".npy").unwrap_or(name)).collect();
-        let (option, parts) = ("--key", list(&keys));
+        let (option, parts) = ("key", list(&keys));
         let name = match key {
             Some(key) => key.to_owned(),
             None => self.only_data(&parts)?,

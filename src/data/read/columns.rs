@@ -56,12 +56,12 @@ impl Plan {
             |option, name: &String| DataError::UnknownColumn { option, name: name.clone(), columns: list(&names) };
         let label = options.labels.as_ref().and_then(|label| names::find(std::slice::from_ref(label), &names)[0]);
         if let Some(name) = options.labels.as_ref().filter(|name| label.is_none() && !Path::new(name).exists()) {
-            return Err(unknown("--labels", name));
+            return Err(unknown("labels", name));
         }
         // A later file need not have the columns that training left out.
         let ignored = names::find(&options.ignore, &names);
         if let Some(at) = ignored.iter().position(Option::is_none).filter(|_| options.expect.is_none()) {
-            return Err(unknown("--ignore", &options.ignore[at]));
+            return Err(unknown("ignore", &options.ignore[at]));
         }
         let taken: HashSet<usize> = ignored.into_iter().flatten().chain(label).collect();
         let free: Vec<usize> = (0..names.len()).filter(|at| !taken.contains(at)).collect();

@@ -106,13 +106,17 @@ pub enum Decision {
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Encoding(name) => write!(f, "the text is read as {name}; --encoding picks another"),
-            Self::Part { option, name, parts } => write!(f, "read {name:?}, of {parts}; {option} picks another"),
+            Self::Encoding(name) => write!(f, "the text is read as {name}; option `encoding` picks another"),
+            Self::Part { option, name, parts } => {
+                write!(f, "read {name:?}, of {parts}; option `{option}` picks another")
+            }
 
             Self::Title { line } => write!(f, "skipped the text above line {line}"),
-            Self::NoHeader => write!(f, "found no header, so the columns are called x0, x1 and so on (see --header)"),
+            Self::NoHeader => {
+                write!(f, "found no header, so the columns are called x0, x1 and so on (see option `header`)")
+            }
             Self::HeaderOfNumbers { line } => {
-                write!(f, "line {line} is read as the header, although it holds numbers (see --header)")
+                write!(f, "line {line} is read as the header, although it holds numbers (see option `header`)")
             }
             Self::TwoRowHeader { line } => write!(f, "the names are joined from lines {line} and {}", line + 1),
             Self::Units { line } => write!(f, "skipped line {line} as a part of the header, such as its units"),
@@ -131,18 +135,24 @@ impl fmt::Display for Decision {
                 write!(
                     f,
                     "no cell shows the decimal mark, so the {this} in {cell:?} (line {line}) is read as one; \
-                     if it parts thousands, pass --decimal {other}"
+                     if it parts thousands, pass option `decimal={other}`"
                 )
             }
             Self::Errors(lines) => write!(f, "infinities and errors such as #DIV/0! are read as missing: {lines}"),
             Self::Infinities(count) => write!(f, "infinite values are read as missing: {count}"),
             Self::NumericId(name) => {
-                write!(f, "{name:?} holds numbers, so it is a feature; if it only names rows, pass --ignore {name:?}")
+                write!(
+                    f,
+                    "{name:?} holds numbers, so it is a feature; if it only names rows, \
+                     pass option `ignore={name:?}`"
+                )
             }
             Self::LeftOut { why, names } => write!(f, "left out of the features: {why} {}", list(names)),
             Self::LabelsHeader { file, name } => write!(f, "{file}: {:?} is read as a header", excerpt(name)),
 
-            Self::Channels(form) => write!(f, "either end could hold the channels; read as {form} (see --image-shape)"),
+            Self::Channels(form) => {
+                write!(f, "either end could hold the channels; read as {form} (see option `image_shape`)")
+            }
             Self::BlackAndWhite => write!(f, "every pixel is 0 or 1, so 1 is read as white"),
             Self::NoPictures(names) => write!(f, "skipped, as they are no pictures that elbo reads: {}", list(names)),
             Self::LoosePictures(count) => {
@@ -153,7 +163,7 @@ impl fmt::Display for Decision {
             }
             Self::OverBlack(count) => write!(f, "white shapes on a clear ground are laid over black: {count}"),
             Self::Resized { resized, all, height, width, chosen } => {
-                let advice = if *chosen { "; --image-shape picks another size" } else { "" };
+                let advice = if *chosen { "; option `image_shape` picks another size" } else { "" };
                 write!(f, "resized {resized} of {all} pictures to {height}x{width}{advice}")
             }
             Self::StoredValues => write!(f, "the pixels are not scaled to 0 to 1, as the training pictures were not"),

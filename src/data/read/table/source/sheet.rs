@@ -33,7 +33,7 @@ fn choose_sheet(bytes: &[u8], options: &ReadOptions) -> Result<Loaded> {
     let names: Vec<&String> = match &options.sheet {
         Some(wanted) => {
             let numbered = || all.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
-            let unknown = || DataError::UnknownPart { option: "--sheet", name: wanted.clone(), parts: list(&all) };
+            let unknown = || DataError::UnknownPart { option: "sheet", name: wanted.clone(), parts: list(&all) };
             vec![
                 all.iter()
                     .find(|name| name.to_lowercase() == wanted.to_lowercase())
@@ -57,7 +57,7 @@ fn choose_sheet(bytes: &[u8], options: &ReadOptions) -> Result<Loaded> {
     }
     let (_, name, mut sheet) = best.ok_or(DataError::Empty)?;
     sheet.decision =
-        (names.len() > 1).then(|| Decision::Part { option: "--sheet", name: name.clone(), parts: list(&names) });
+        (names.len() > 1).then(|| Decision::Part { option: "sheet", name: name.clone(), parts: list(&names) });
     Ok(sheet)
 }
 
