@@ -4,8 +4,8 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use elbo::plot::{
-    Chart, Epoch, Examples, Figure, Labels, Latent, Pictures, PlotError, Report, Stranger, Sweep, Table,
-    column_distributions, kl_by_latent, latent_codes, loss_curves, score_spread,
+    Anomaly, Chart, Epoch, Examples, Labels, Latent, Metric, Pictures, PlotError, Report, Sweep, Table,
+    column_distributions, kl_by_latent, latent_codes, loss_curves, score_histogram,
 };
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -86,7 +86,7 @@ fn clusters(examples: usize, latents: usize, classes: usize) -> (Vec<f32>, Vec<u
 }
 
 fn prior(information: &[f64]) -> Vec<Latent> {
-    information.iter().map(|&information| Latent { centre: 0.0, spread: 1.0, information }).collect()
+    information.iter().map(|&information| Latent { mean: 0.0, std: 1.0, information }).collect()
 }
 
 /// A decoder of three latents: a disc's place and size.
@@ -226,7 +226,7 @@ fn kl_is_ranked() {
 fn scores_split_at_the_threshold() {
     let mut scores: Vec<f64> = (0..1000).map(|index| -f64::from(index).sqrt()).collect();
     scores.push(1e30);
-    let drawn = Drawn::new("scores", &score_spread(&scores, Some(-3.0)).unwrap());
+    let drawn = Drawn::new("scores", &score_histogram(&scores, Some(-3.0)).unwrap());
     assert!(
         drawn.has("991 ordinary") && drawn.has("10 above it") && drawn.has("threshold -3") && drawn.says("1 outlier")
     );
@@ -240,7 +240,7 @@ fn histograms_take_any_numbers() {
     for values in cases {
         let table = Table { values, columns: &columns };
         for chart in
-            [column_distributions(table, table), score_spread(values, None), score_spread(values, Some(f64::MAX))]
+            [column_distributions(table, table), score_histogram(values, None), score_histogram(values, Some(f64::MAX))]
         {
             let svg = chart.unwrap().svg().unwrap();
             assert!(svg.contains("#1F77B4") && !svg.contains("NaN") && svg.len() < 50_000, "{values:?}");
@@ -259,7 +259,7 @@ fn wide_tables_show_their_first_columns() {
 #[test]
 fn the_manifold_covers_the_quantiles_of_the_two_best_latents() {
     let mut latents = prior(&[2.0, 0.1, 3.0]);
-    latents[1].centre = 7.0;
+    latents[1].mean = 7.0;
     let sweep = Sweep::manifold(&latents).unwrap();
     let codes: Vec<_> = sweep.codes().chunks(3).collect();
     assert_eq!((codes.len(), codes[112]), (225, &[0.0, 7.0, 0.0][..]));
@@ -282,7 +282,7 @@ fn a_traversal_moves_one_latent_and_a_path_joins_its_ends() {
     assert_eq!([codes[0], codes[5], codes[10]], [[0.0, 4.0], [1.0, 0.0], [2.0, -4.0]]);
 
     let fitted = Latent::fit(&[1.0, 0.0, 5.0, 0.0], 2).unwrap();
-    assert_eq!(fitted[0], Latent { centre: 3.0, spread: 2.0, information: 4.0 });
+    assert_eq!(fitted[0], Latent { mean: 3.0, std: 2.0, information: 4.0 });
 }
 
 #[test]
@@ -327,7 +327,7 @@ fn bad_arrays_are_errors_that_say_why() {
         (latent_codes(&[1.0; 4], 2, labels(&[0])), "expected 2 labels, but got 1"),
         (latent_codes(&[1.0; 2], 2, labels(&[2])), "class 2: only 2 are named"),
         (kl_by_latent(&[]), "no latents"),
-        (score_spread(&[f64::NAN], None), "no finite scores"),
+        (score_histogram(&[f64::NAN], None), "no finite scores"),
         (sweep.pictures(grey(&discs(&[0.0; 3]))), "expected 15 decoded pictures, but got 1"),
         (sweep.pictures(Pictures { values: &[0.0; 75], channels: 5, height: 1, width: 1 }), "5 channels"),
         (sweep.table(Table { values: &[1.0], columns: &[] }), "rows of 0"),
@@ -339,7 +339,7 @@ fn bad_arrays_are_errors_that_say_why() {
     assert!(matches!(Sweep::traversal(&[], None), Err(PlotError::Empty { .. })));
 }
 
-/// Renders a report of 12 strangers, checks what holds for any report, and returns it with its charts' titles.
+/// Renders a report of 12 anomalies, checks what holds for any report, and returns it with its charts' titles.
 fn report(name: &str, examples: Examples, show: impl Fn(&Sweep) -> Chart) -> (String, Vec<String>) {
     let ((codes, classes), class_names) = (clusters(3000, 3, 5), names("class ", 5));
     let labels = Labels { classes: &classes, names: &class_names };
@@ -347,12 +347,12 @@ fn report(name: &str, examples: Examples, show: impl Fn(&Sweep) -> Chart) -> (St
         vec![latent_codes(&codes, 3, Some(labels)).unwrap(), kl_by_latent(&[2.0, 3.0, 1.0]).unwrap()];
     latent_space.extend(sweeps().iter().map(|(_, sweep)| show(sweep)));
     let scores: Vec<f64> = noise(6).take(3000).map(|z| 90.0 + 6.0 * (0.6 * z).exp()).collect();
-    let stranger = |rank: usize| Stranger {
+    let anomaly = |rank: usize| Anomaly {
         name: if rank == 1 { MARKUP.into() } else { format!("scan_{rank:04}.png") },
         score: 131.25 - rank as f64,
         worst_column: (rank < 11).then_some(rank % 5),
     };
-    let figures = [
+    let metrics = [
         ("loss", 101.234_567, "nats an example; the negative ELBO"),
         ("reconstruction", 80.1, "nats an example"),
         ("KL", 21.134, "nats an example"),
@@ -363,12 +363,12 @@ fn report(name: &str, examples: Examples, show: impl Fn(&Sweep) -> Chart) -> (St
     let report = Report {
         title: "model.safetensors",
         facts: &[("model", "vae".into()), ("data", MARKUP.into()), ("examples", "3000".into())],
-        figures: &figures.map(|(name, value, meaning)| Figure { name, value, meaning }),
+        metrics: &metrics.map(|(name, value, meaning)| Metric { name, value, meaning }),
         examples,
         training: Some(loss_curves(&history(40))),
         latent_space,
-        scores: Some(score_spread(&scores, Some(112.0)).unwrap()),
-        strangest: &(0..12).map(stranger).collect::<Vec<_>>(),
+        scores: Some(score_histogram(&scores, Some(112.0)).unwrap()),
+        anomalies: &(0..12).map(anomaly).collect::<Vec<_>>(),
     };
     let html = report.html().unwrap();
     keep(name, &html);
@@ -377,7 +377,7 @@ fn report(name: &str, examples: Examples, show: impl Fn(&Sweep) -> Chart) -> (St
     for attribute in ["src=\"", "srcset=\"", "href=\""] {
         assert!(html.split(attribute).skip(1).all(|url| url.starts_with("data:") || url.starts_with('#')));
     }
-    assert!(matches!(Report { strangest: &[], ..report }.html(), Err(PlotError::Count { .. })));
+    assert!(matches!(Report { anomalies: &[], ..report }.html(), Err(PlotError::Count { .. })));
     let title = |rest: &str| {
         let svg = BASE64_STANDARD.decode(rest.split('"').next().unwrap()).unwrap();
         texts(str::from_utf8(&svg).unwrap()).remove(0)
@@ -390,8 +390,8 @@ fn report(name: &str, examples: Examples, show: impl Fn(&Sweep) -> Chart) -> (St
 fn a_report_on_pictures_is_whole_and_self_contained() {
     let values = [discs(&random_codes(7, 36)), discs(&random_codes(8, 12)), discs(&random_codes(9, 12))];
     let faded: Vec<f32> = values[1].iter().map(|value| 0.8 * value).collect();
-    let [samples, originals, strangest] = values.each_ref().map(|values| grey(values));
-    let examples = Examples::Pictures { samples, originals, reconstructions: grey(&faded), strangest };
+    let [samples, originals, anomalies] = values.each_ref().map(|values| grey(values));
+    let examples = Examples::Pictures { samples, originals, reconstructions: grey(&faded), anomalies };
     let (html, titles) =
         report("pictures.html", examples, |sweep| sweep.pictures(grey(&discs(sweep.codes()))).unwrap());
     assert_eq!(html.matches("src=\"data:image/png").count(), 36 + 3 * 12);
@@ -406,9 +406,9 @@ fn a_report_on_a_table_shows_columns_and_marks_the_worst_cells() {
     let columns = columns();
     let mut values = [(7, 3000), (8, 1000), (9, 12)].map(|(seed, count)| rows(&random_codes(seed, count)));
     (values[0][1], values[0][7], values[2][3]) = (1e30, f64::NAN, f64::NAN);
-    let [real, sampled, strangest] = values.each_ref().map(|values| Table { values, columns: &columns });
+    let [real, sampled, anomalies] = values.each_ref().map(|values| Table { values, columns: &columns });
     let show = |sweep: &Sweep| sweep.table(Table { values: &rows(sweep.codes()), columns: &columns }).unwrap();
-    let (html, titles) = report("table.html", Examples::Table { real, sampled, strangest }, show);
+    let (html, titles) = report("table.html", Examples::Table { real, sampled, anomalies }, show);
     assert_eq!(titles[0], "Real and sampled columns");
     assert_eq!(html.matches("class=\"worst\"").count(), 11);
     assert!(html.contains(">NA<") && !html.contains("Reconstructions"));

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use elbo::data::{Expected, Header, Mark, ReadOptions};
+use elbo::data::{DecimalMark, Expected, Header, ReadOptions};
 use elbo::gpu::DeviceKind;
 use elbo::{Dataset, Gpu};
 
@@ -75,7 +75,7 @@ pub struct Columns {
     delimiter: Option<u8>,
     /// The decimal mark: `point` or `comma`, or the character [default: found in the cells]
     #[arg(long, value_name = "MARK", value_parser = decimal, help_heading = READING)]
-    decimal: Option<Mark>,
+    decimal: Option<DecimalMark>,
     /// The line with the columns' names, counted from 1 [default: found in the first rows]
     #[arg(long, value_name = "LINE|none", value_parser = header, help_heading = READING)]
     header: Option<Header>,
@@ -127,10 +127,10 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
     }
 }
 
-fn decimal(text: &str) -> std::result::Result<Mark, &'static str> {
+fn decimal(text: &str) -> std::result::Result<DecimalMark, &'static str> {
     match text {
-        "point" | "." => Ok(Mark::Point),
-        "comma" | "," => Ok(Mark::Comma),
+        "point" | "." => Ok(DecimalMark::Point),
+        "comma" | "," => Ok(DecimalMark::Comma),
         _ => Err("give point or comma"),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use elbo::plot::Figure;
+use elbo::plot::Metric;
 use elbo::{Figures, Model};
 
 use crate::arguments::{Columns, Global};
@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         return console::print_json(&figures);
     }
     let mut rows = vec![["examples".into(), figures.examples.to_string(), String::new()]];
-    for Figure { name, value, meaning } in explained(&figures) {
+    for Metric { name, value, meaning } in explained(&figures) {
         let value = if value.fract() == 0.0 { value.to_string() } else { console::number(value) };
         rows.push([name.into(), value, meaning.into()]);
     }
@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 }
 
 /// The figures that the model has, each with its meaning.
-pub fn explained(figures: &Figures) -> Vec<Figure<'static>> {
+pub fn explained(figures: &Figures) -> Vec<Metric<'static>> {
     // Only a model with a density has a prior to be measured against.
     let with_density = |value: f64| figures.nll.map(|_| value);
     let loss = if figures.nll.is_some() { "nats an example: -ELBO" } else { "nats an example: the misfit of the data" };
@@ -56,5 +56,5 @@ pub fn explained(figures: &Figures) -> Vec<Figure<'static>> {
         ("mse", Some(figures.mse), "the mean squared error of a value"),
         ("active units", Some(figures.active_units as f64), "latents whose mean varies"),
     ];
-    all.into_iter().filter_map(|(name, value, meaning)| Some(Figure { name, value: value?, meaning })).collect()
+    all.into_iter().filter_map(|(name, value, meaning)| Some(Metric { name, value: value?, meaning })).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use elbo::data::{Form, write_atomically};
-use elbo::plot::{self, Examples, Pictures, Report, Stranger, Sweep, Table};
+use elbo::plot::{self, Anomaly, Examples, Pictures, Report, Sweep, Table};
 use elbo::{Dataset, Model, ModelKind, SampleOptions, Scores};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use crate::{console, eval, info, output};
 /// Pictures come in multiples of 12, which fill the page's rows.
 const SAMPLED_PICTURES: usize = 48;
 const RECONSTRUCTIONS: usize = 24;
-const STRANGEST: usize = 12;
+const ANOMALIES: usize = 12;
 const SAMPLED_ROWS: usize = 5000;
 
 #[derive(clap::Args)]
@@ -56,11 +56,11 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 
 fn page(views: &mut Views, title: &str, facts: &[(&str, String)], seed: u64) -> Result<String> {
     let (model, kind) = (views.model, views.model.architecture().model);
-    let figures = views.inference.evaluate(&views.data, None, seed)?;
-    let latents = views.latents(Some(&figures.kl_by_latent))?;
+    let metrics = views.inference.evaluate(&views.data, None, seed)?;
+    let latents = views.latents(Some(&metrics.kl_by_latent))?;
     let mut latent_space = vec![views.codes()?];
     if kind != ModelKind::Ae {
-        latent_space.push(plot::kl_by_latent(&figures.kl_by_latent)?);
+        latent_space.push(plot::kl_by_latent(&metrics.kl_by_latent)?);
     }
     for sweep in [Sweep::manifold(&latents)?, views.paths()?, Sweep::traversal(&latents, None)?] {
         latent_space.push(views.decode(&sweep)?);
@@ -69,51 +69,51 @@ fn page(views: &mut Views, title: &str, facts: &[(&str, String)], seed: u64) -> 
     let scores = views.inference.score(&views.data)?;
     let mut ranked: Vec<usize> = (0..views.data.len()).collect();
     ranked.sort_by(|&a, &b| scores.values[b].total_cmp(&scores.values[a]));
-    ranked.truncate(STRANGEST);
-    let strangers: Vec<Stranger> = ranked.iter().map(|&example| stranger(views, &scores, example)).collect();
-    let strangest = values_of(&views.data.select(&ranked));
-    let spread: Vec<f64> = scores.values.iter().map(|&score| score.into()).collect();
-    let spread = plot::score_spread(&spread, model.threshold().map(f64::from))?;
+    ranked.truncate(ANOMALIES);
+    let top_anomalies: Vec<Anomaly> = ranked.iter().map(|&example| anomaly(views, &scores, example)).collect();
+    let anomalies = values_of(&views.data.select(&ranked));
+    let histogram: Vec<f64> = scores.values.iter().map(|&score| score.into()).collect();
+    let histogram = plot::score_histogram(&histogram, model.threshold().map(f64::from))?;
 
     let html = |examples: Examples| {
         let report = Report {
             title,
             facts,
-            figures: &eval::explained(&figures),
+            metrics: &eval::explained(&metrics),
             examples,
             training: (kind != ModelKind::Pca).then(|| views::loss_curves(model)),
             latent_space,
-            scores: Some(spread),
-            strangest: &strangers,
+            scores: Some(histogram),
+            anomalies: &top_anomalies,
         };
         Ok(report.html()?)
     };
     let mut sample = |count| views.inference.sample(&SampleOptions { count, seed, ..Default::default() });
     match *model.form() {
         Form::Table { ref columns, .. } => {
-            let tables = [sample(SAMPLED_ROWS)?, values_of(&views.data), strangest];
-            let [sampled, real, strangest] = tables.each_ref().map(|values| Table { values, columns });
-            html(Examples::Table { real, sampled, strangest })
+            let tables = [sample(SAMPLED_ROWS)?, values_of(&views.data), anomalies];
+            let [sampled, real, anomalies] = tables.each_ref().map(|values| Table { values, columns });
+            html(Examples::Table { real, sampled, anomalies })
         }
         Form::Pictures { channels, height, width, .. } => {
             let samples = sample(SAMPLED_PICTURES)?;
             let first = views.data.select(&Vec::from_iter(0..RECONSTRUCTIONS.min(views.data.len())));
-            let sets = [samples, values_of(&first), views.inference.reconstruct(&first)?, strangest];
+            let sets = [samples, values_of(&first), views.inference.reconstruct(&first)?, anomalies];
             let shades = sets.map(|pixels| views.shades(&pixels));
-            let [samples, originals, reconstructions, strangest] =
+            let [samples, originals, reconstructions, anomalies] =
                 shades.each_ref().map(|values| Pictures { values, channels, height, width });
-            html(Examples::Pictures { samples, originals, reconstructions, strangest })
+            html(Examples::Pictures { samples, originals, reconstructions, anomalies })
         }
     }
 }
 
 /// It goes by its number and, if it has one, its file name or the first cell that is no feature.
-fn stranger(views: &Views, scores: &Scores, example: usize) -> Stranger {
+fn anomaly(views: &Views, scores: &Scores, example: usize) -> Anomaly {
     let number = views.number_of(example);
     let known_as = views.data.carried().first().map(|cells| format!(" {}", cells.get(example)));
     let name = format!("#{number}{}", known_as.unwrap_or_default());
     let worst_column = scores.worst_columns.as_ref().map(|worst| worst[example] as usize);
-    Stranger { name, score: scores.values[example].into(), worst_column }
+    Anomaly { name, score: scores.values[example].into(), worst_column }
 }
 
 fn values_of(data: &Dataset) -> Vec<f64> {

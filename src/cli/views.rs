@@ -59,7 +59,7 @@ impl<'a> Views<'a> {
             Some(kl) => kl.to_vec(),
             None => self.inference.evaluate(&self.data, Some(1), self.seed)?.kl_by_latent,
         };
-        Ok(kl.into_iter().map(|information| Latent { centre: 0.0, spread: 1.0, information }).collect())
+        Ok(kl.into_iter().map(|information| Latent { mean: 0.0, std: 1.0, information }).collect())
     }
 
     /// Paths between pairs of examples, which are of different classes where there are any.

@@ -14,7 +14,7 @@ pub struct Conventions {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) magnitudes: Vec<Option<i16>>,
     /// For each feature of a text table, where the table showed it.
-    pub(super) decimal_marks: Vec<Option<Mark>>,
+    pub(super) decimal_marks: Vec<Option<DecimalMark>>,
     pub(super) comma_delimited: bool,
     /// The names of the columns that were folded into pictures, in the file's order.
     pub(super) folded_columns: Vec<String>,
@@ -58,7 +58,7 @@ pub(super) enum White {
 /// The decimal mark. The other of the two may part thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum DecimalMark {
     /// `1,234.5`.
     Point,
     /// `1.234,5`.

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::conventions::{White, usual_range};
 use super::origin::Offsets;
-use super::storage::Forecast;
+use super::storage::SizeHint;
 use super::{Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, Storage, TextColumn, limits};
 
 /// Every example's features, one example after another with no padding. Pictures are flattened channels first.
@@ -206,8 +206,8 @@ impl Dataset {
     }
 
     /// Adds to the notices.
-    pub(super) fn tell(&mut self, decisions: impl IntoIterator<Item = impl ToString>) {
-        self.notices.extend(decisions.into_iter().map(|decision| decision.to_string()));
+    pub(super) fn add_notices(&mut self, notices: impl IntoIterator<Item = impl ToString>) {
+        self.notices.extend(notices.into_iter().map(|notice| notice.to_string()));
     }
 
     pub(super) fn labelled(self, labels: Labels) -> Result<Self> {
@@ -221,7 +221,7 @@ impl Dataset {
         let columns = form.features();
         limits::values(whole_examples(values.len(), columns)?, columns)?;
         check_values(values, 0, columns, |value| !value.is_infinite())?;
-        let mut offsets = Offsets::new(columns, None, &Forecast::default());
+        let mut offsets = Offsets::new(columns, None, &SizeHint::default());
         for block in values.chunks(block_rows(columns) * columns) {
             offsets.push(&block.iter().map(|&value| value.into()).collect::<Vec<f64>>())?;
         }

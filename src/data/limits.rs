@@ -11,6 +11,7 @@ pub const MAX_VALUES: u64 = 1 << 36;
 /// Pixels in a picture file that is read, or in a grid that is written.
 pub const MAX_PIXELS: u64 = 1 << 28;
 /// Cells in a sheet or in JSON, which are read whole.
+#[cfg(any(feature = "json", feature = "sheets"))]
 pub const MAX_LOADED_CELLS: u64 = 1 << 28;
 /// Bytes in a row of a text table.
 pub const MAX_ROW_BYTES: u64 = 1 << 26;

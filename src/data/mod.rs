@@ -12,7 +12,7 @@ mod error;
 mod files;
 mod form;
 mod labels;
-pub mod limits;
+pub(crate) mod limits;
 mod locks;
 mod options;
 mod origin;
@@ -23,7 +23,7 @@ mod storage;
 mod text_column;
 mod write;
 
-pub use conventions::{Conventions, Mark};
+pub use conventions::{Conventions, DecimalMark};
 pub use dataset::{Dataset, Values};
 pub use error::DataError;
 use error::Result;

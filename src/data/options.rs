@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::error::list;
-use super::{Conventions, DataError, Form, Mark, Result, limits};
+use super::{Conventions, DataError, DecimalMark, Form, Result, limits};
 
 /// Options for [`Dataset::read`](super::Dataset::read).
 #[derive(Clone, Debug, Default)]
@@ -19,7 +19,7 @@ pub struct ReadOptions {
     /// What parts the cells of a text table. A space stands for any run of them.
     pub delimiter: Option<u8>,
     /// The decimal mark of numbers that are stored as text.
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
     /// Where a text or a sheet has its columns' names.
     pub header: Option<Header>,
     /// The name of a text's encoding, such as `windows-1252` or `shift_jis`.

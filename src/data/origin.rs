@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::Result;
-use super::storage::{Forecast, Growing, Storage};
+use super::storage::{SizeHint, Storage, StorageBuilder};
 
 /// How many of a column's first numbers choose its origin.
 pub(super) const SAMPLE: usize = 1001;
@@ -30,7 +30,7 @@ pub(super) fn narrow(value: f64) -> f32 {
 /// A table that grows by blocks of rows.
 pub(super) struct Offsets {
     origin: Vec<Option<f64>>,
-    stored: Growing<f32>,
+    stored: StorageBuilder<f32>,
     /// The only block so far, if it chose the origin.
     first: Option<Vec<f64>>,
     block: Vec<f32>,
@@ -38,16 +38,16 @@ pub(super) struct Offsets {
 
 /// The rows of a table in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Stored<'a> {
+pub(super) struct StoredTable<'a> {
     origin: &'a [Option<f64>],
     values: &'a [f32],
 }
 
 impl Offsets {
     /// With no `origin`, each column's comes from the first block that has a number in it.
-    pub fn new(columns: usize, origin: Option<&[f64]>, forecast: &Forecast) -> Self {
+    pub fn new(columns: usize, origin: Option<&[f64]>, size_hint: &SizeHint) -> Self {
         let origin = origin.map_or_else(|| vec![None; columns], |given| given.iter().copied().map(Some).collect());
-        Self { origin, stored: Growing::new(forecast), first: None, block: Vec::new() }
+        Self { origin, stored: StorageBuilder::new(size_hint), first: None, block: Vec::new() }
     }
 
     pub fn push(&mut self, rows: &[f64]) -> Result<()> {
@@ -66,9 +66,9 @@ impl Offsets {
     }
 
     /// `None` for a mapped array.
-    pub fn stored(&self) -> Option<Stored<'_>> {
-        let Growing::Memory(values) = &self.stored else { return None };
-        Some(Stored { origin: &self.origin, values })
+    pub fn stored(&self) -> Option<StoredTable<'_>> {
+        let StorageBuilder::Memory(values) = &self.stored else { return None };
+        Some(StoredTable { origin: &self.origin, values })
     }
 
     /// Drops these rows. A table of one block is stored afresh, so that its bits are as if they had never been there.
@@ -76,7 +76,7 @@ impl Offsets {
         let columns = self.origin.len();
         if let Some(mut first) = self.first.take() {
             remove_rows(&mut first, columns, rows);
-            *self = Self::new(columns, None, &Forecast::default());
+            *self = Self::new(columns, None, &SizeHint::default());
             return self.push(&first);
         }
         remove_rows(self.in_memory(), columns, rows);
@@ -96,12 +96,14 @@ impl Offsets {
     }
 
     fn in_memory(&mut self) -> &mut Vec<f32> {
-        let Growing::Memory(values) = &mut self.stored else { unreachable!("only arrays are mapped, and none is cut") };
+        let StorageBuilder::Memory(values) = &mut self.stored else {
+            unreachable!("only arrays are mapped, and none is cut")
+        };
         values
     }
 }
 
-impl Stored<'_> {
+impl StoredTable<'_> {
     pub fn columns(self) -> usize {
         self.origin.len()
     }

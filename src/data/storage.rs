@@ -12,14 +12,14 @@ use memmap2::Mmap;
 use super::{DataError, Result, limits};
 
 /// Arrays whose values take more than this are mapped.
-const MOST_MEMORY_BYTES: usize = 256 << 20;
+const MAX_MEMORY_BYTES: usize = 256 << 20;
 
 /// Values that read as a slice, wherever they lie.
 #[derive(Clone)]
-pub struct Storage<T>(Place<T>);
+pub struct Storage<T>(Backing<T>);
 
 #[derive(Clone)]
-enum Place<T> {
+enum Backing<T> {
     Memory(Vec<T>),
     Mapped(Arc<Mmap>, Range<usize>),
 }
@@ -27,7 +27,7 @@ enum Place<T> {
 impl<T: Pod> Storage<T> {
     /// Whether the values lie in a file, and so take no memory of the process's own.
     pub fn is_mapped(&self) -> bool {
-        matches!(self.0, Place::Mapped(..))
+        matches!(self.0, Backing::Mapped(..))
     }
 }
 
@@ -36,15 +36,15 @@ impl<T: Pod> Deref for Storage<T> {
 
     fn deref(&self) -> &[T] {
         match &self.0 {
-            Place::Memory(values) => values,
-            Place::Mapped(map, bytes) => bytemuck::cast_slice(&map[bytes.clone()]),
+            Backing::Memory(values) => values,
+            Backing::Mapped(map, bytes) => bytemuck::cast_slice(&map[bytes.clone()]),
         }
     }
 }
 
 impl<T> From<Vec<T>> for Storage<T> {
     fn from(values: Vec<T>) -> Self {
-        Self(Place::Memory(values))
+        Self(Backing::Memory(values))
     }
 }
 
@@ -68,7 +68,7 @@ impl<T: Pod + fmt::Debug> fmt::Debug for Storage<T> {
 
 /// What is known of values before they are read.
 #[derive(Clone, Default)]
-pub(super) struct Forecast {
+pub(super) struct SizeHint {
     /// How many there will be, if that is known.
     pub count: usize,
     /// A file that may hold them just as they are stored, and the byte at which they start.
@@ -79,18 +79,18 @@ pub(super) struct Forecast {
 ///
 /// Large values are compared with their own file as they come. If all are the same, that file is the storage.
 /// From the first that differs, they go to a scratch file instead.
-pub(super) enum Growing<T> {
+pub(super) enum StorageBuilder<T> {
     Memory(Vec<T>),
     Same(Arc<Mmap>, Range<usize>),
     Scratch(File, usize),
 }
 
-impl<T: Pod> Growing<T> {
-    pub fn new(forecast: &Forecast) -> Self {
-        if forecast.count * size_of::<T>() <= MOST_MEMORY_BYTES {
+impl<T: Pod> StorageBuilder<T> {
+    pub fn new(size_hint: &SizeHint) -> Self {
+        if size_hint.count * size_of::<T>() <= MAX_MEMORY_BYTES {
             return Self::Memory(Vec::new());
         }
-        let aligned = forecast.file.as_ref().filter(|(_, start)| start % align_of::<T>() == 0);
+        let aligned = size_hint.file.as_ref().filter(|(_, start)| start % align_of::<T>() == 0);
         let same = aligned.and_then(|&(ref file, start)| Some(Self::Same(map(file).ok()?, start..start)));
         same.unwrap_or_else(Self::scratch)
     }
@@ -136,17 +136,17 @@ impl<T: Pod> Growing<T> {
         Ok(Storage(match self {
             Self::Memory(mut values) => {
                 values.shrink_to_fit();
-                Place::Memory(values)
+                Backing::Memory(values)
             }
-            Self::Scratch(_, 0) => Place::Memory(Vec::new()),
-            Self::Same(map, bytes) => Place::Mapped(map, bytes),
-            Self::Scratch(file, length) => Place::Mapped(map(&file).map_err(DataError::Read)?, 0..length),
+            Self::Scratch(_, 0) => Backing::Memory(Vec::new()),
+            Self::Same(map, bytes) => Backing::Mapped(map, bytes),
+            Self::Scratch(file, length) => Backing::Mapped(map(&file).map_err(DataError::Read)?, 0..length),
         }))
     }
 
     /// The same values after a change to each.
-    pub fn convert<U: Pod>(self, forecast: &Forecast, change: impl Fn(T) -> U) -> Result<Growing<U>> {
-        let mut changed = Growing::new(forecast);
+    pub fn convert<U: Pod>(self, size_hint: &SizeHint, change: impl Fn(T) -> U) -> Result<StorageBuilder<U>> {
+        let mut changed = StorageBuilder::new(size_hint);
         for part in self.finish()?.chunks(1 << 18) {
             changed.push(&part.iter().map(|&value| change(value)).collect::<Vec<U>>())?;
         }
@@ -174,12 +174,12 @@ mod tests {
     fn large_values_stay_in_their_file_until_one_differs() {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(bytemuck::cast_slice(&[9f32, 1.0, 2.0, 3.0])).unwrap();
-        let forecast = Forecast { count: MOST_MEMORY_BYTES, file: Some((Arc::new(file), 4)) };
+        let size_hint = SizeHint { count: MAX_MEMORY_BYTES, file: Some((Arc::new(file), 4)) };
         for last in [3f32, 7.0] {
-            let mut values = Growing::new(&forecast);
+            let mut values = StorageBuilder::new(&size_hint);
             values.push(&[1.0, 2.0]).unwrap();
             values.push(&[last]).unwrap();
-            assert_eq!(matches!(values, Growing::Same(..)), last == 3.0);
+            assert_eq!(matches!(values, StorageBuilder::Same(..)), last == 3.0);
             let values = values.finish().unwrap();
             assert!(values.is_mapped());
             assert_eq!(*values, [1.0, 2.0, last]);

@@ -51,7 +51,7 @@ impl Span {
         value.clamp(self.low, self.high)
     }
 
-    /// With a margin that keeps marks off the frame.
+    /// With a margin that keeps points off the frame.
     pub fn padded(self) -> Self {
         Self { low: self.low - self.width() * 0.04, high: self.high + self.width() * 0.04 }
     }

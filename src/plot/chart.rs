@@ -46,13 +46,13 @@ pub(super) struct Panel {
     pub title: Vec<String>,
     pub x: Axis,
     pub y: Axis,
-    pub marks: Vec<Mark>,
+    pub primitives: Vec<Primitive>,
 }
 
 pub(super) type Point = (f64, f64);
 
 #[derive(Clone, Debug)]
-pub(super) enum Mark {
+pub(super) enum Primitive {
     /// Broken wherever a point is not finite.
     Line(Vec<Point>, RGBColor),
     Dot {

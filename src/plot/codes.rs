@@ -8,7 +8,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
 use super::axis::{Axis, Span};
-use super::chart::{Chart, Mark, Panel};
+use super::chart::{Chart, Panel, Primitive};
 use super::error::{PlotError, count_rows, expect_count, name_of};
 use super::kl::largest_first;
 use super::palette::{self, BLUE, GREY, SERIES};
@@ -66,8 +66,8 @@ pub fn latent_codes(codes: &[f32], latents: usize, labels: Option<Labels>) -> Re
     chart.note_shown(rows.len(), total, "examples");
     chart.note_outliers(places.iter().filter(|at| !x.span.contains(at.0) || !y.span.contains(at.1)).count());
     let radius = if rows.len() > 500 { 5 } else { 8 };
-    let dot = |(at, &row)| Mark::Dot { at, radius, colour: groups.legend[groups.of(row)].1.mix(0.75) };
-    chart.panels.push(Panel { title: Vec::new(), x, y, marks: places.into_iter().zip(&rows).map(dot).collect() });
+    let dot = |(at, &row)| Primitive::Dot { at, radius, colour: groups.legend[groups.of(row)].1.mix(0.75) };
+    chart.panels.push(Panel { title: Vec::new(), x, y, primitives: places.into_iter().zip(&rows).map(dot).collect() });
     if labels.is_some() {
         chart.legend = groups.legend;
     }
@@ -85,15 +85,15 @@ fn shuffled_sample(codes: &[f32], latents: usize) -> Result<Vec<usize>, PlotErro
 /// The codes on their first two principal components, and a label for each.
 fn project(codes: &Array2<f64>) -> Result<(Array2<f64>, [String; 2]), PlotError> {
     // One wild code would otherwise choose both components.
-    let (mut tamed, mut centred) = (codes.clone(), codes.clone());
-    for (mut tamed, mut centred) in tamed.columns_mut().into_iter().zip(centred.columns_mut()) {
-        let span = Span::without_outliers(tamed.iter().copied());
-        tamed.mapv_inplace(|z| span.clamp(z));
-        let mean = tamed.sum() / tamed.len() as f64;
-        tamed -= mean;
+    let (mut clipped, mut centred) = (codes.clone(), codes.clone());
+    for (mut clipped, mut centred) in clipped.columns_mut().into_iter().zip(centred.columns_mut()) {
+        let span = Span::without_outliers(clipped.iter().copied());
+        clipped.mapv_inplace(|z| span.clamp(z));
+        let mean = clipped.sum() / clipped.len() as f64;
+        clipped -= mean;
         centred -= mean;
     }
-    let scatter = tamed.t().dot(&tamed);
+    let scatter = clipped.t().dot(&clipped);
     let (variances, components) = scatter.eigh().map_err(|cause| PlotError::Projection(cause.into()))?.sort_eig_desc();
     let label = |index: usize| {
         let percent = 100.0 * variances[index].abs() / variances.sum().max(f64::MIN_POSITIVE);

@@ -13,7 +13,7 @@ use plotters::prelude::*;
 use plotters::style::register_font;
 
 use super::axis::{Axis, Span};
-use super::chart::{Chart, Mark, Panel, Point};
+use super::chart::{Chart, Panel, Point, Primitive};
 use super::error::PlotError;
 use super::examples::{png_bytes, png_url};
 use super::palette::{GREY, GRID, INK, MUTED};
@@ -39,7 +39,7 @@ const GREATEST_PLOT_HEIGHT: f64 = 1500.0;
 impl Chart {
     /// The bytes of a PNG file, 1,840 pixels wide.
     pub fn png(&self) -> Result<Vec<u8>, PlotError> {
-        let page = Page::new(self, WIDE)?;
+        let page = PageLayout::new(self, WIDE)?;
         let mut canvas = RgbImage::new(page.size.0, page.size.1);
         let pictures = page.draw(BitMapBackend::with_buffer(&mut canvas, page.size))?;
         for Placed { picture, x, y } in pictures {
@@ -55,7 +55,7 @@ impl Chart {
     }
 
     pub(super) fn svg_of_width(&self, width: i32) -> Result<String, PlotError> {
-        let page = Page::new(self, width)?;
+        let page = PageLayout::new(self, width)?;
         let mut body = String::new();
         for Placed { picture, x, y } in page.draw(SVGBackend::with_string(&mut body, page.size))? {
             let place = format!(r#"x="{}" y="{}" width="{}" height="{}""#, x.start, y.start, x.len(), y.len());
@@ -76,7 +76,7 @@ struct Placed<'a> {
 }
 
 /// Where everything stands.
-struct Page<'a> {
+struct PageLayout<'a> {
     chart: &'a Chart,
     size: (u32, u32),
     texts: Vec<(String, TextStyle<'static>, (i32, i32))>,
@@ -88,7 +88,7 @@ struct Page<'a> {
     plot: (i32, i32),
 }
 
-impl<'a> Page<'a> {
+impl<'a> PageLayout<'a> {
     fn new(chart: &'a Chart, width: i32) -> Result<Self, PlotError> {
         register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
             .map_err(|_| PlotError::render("the embedded font is unreadable"))?;
@@ -133,7 +133,10 @@ impl<'a> Page<'a> {
             let plot_width = f64::from(panel_width - gutter - MARGIN).min(GREATEST_PLOT_HEIGHT / aspect).max(1.0);
             (plot_width as i32, (plot_width * aspect).max(1.0) as i32)
         };
-        let is_picture = panels.iter().flat_map(|panel| &panel.marks).any(|mark| matches!(mark, Mark::Picture(_)));
+        let is_picture = panels
+            .iter()
+            .flat_map(|panel| &panel.primitives)
+            .any(|primitive| matches!(primitive, Primitive::Picture(_)));
         let least_height = if is_picture { 0 } else { 300 };
         let height = |gutter| fit(gutter).1.max(least_height);
         // The gutter sets the height, which sets the ticks, which set the gutter: a second pass settles it.
@@ -204,9 +207,9 @@ impl<'a> Page<'a> {
         let inside = |(across, up): Point| (x.span.clamp(across), y.span.clamp(up));
         let is_finite = |point: &Point| point.0.is_finite() && point.1.is_finite();
         let mut placed = None;
-        for mark in &panel.marks {
-            match *mark {
-                Mark::Line(ref points, colour) => {
+        for primitive in &panel.primitives {
+            match *primitive {
+                Primitive::Line(ref points, colour) => {
                     for run in points.split(|point| !is_finite(point)) {
                         // A segment at a time, because plotters' joints grow spikes on a noisy curve.
                         for ends in run.windows(2) {
@@ -217,11 +220,13 @@ impl<'a> Page<'a> {
                         }
                     }
                 }
-                Mark::Dot { at, radius, colour } => plot.draw(&Circle::new(inside(at), radius, colour.filled()))?,
-                Mark::Bar { left, right, top, colour } => {
+                Primitive::Dot { at, radius, colour } => {
+                    plot.draw(&Circle::new(inside(at), radius, colour.filled()))?
+                }
+                Primitive::Bar { left, right, top, colour } => {
                     plot.draw(&Rectangle::new([inside((left, top)), inside((right, y.span.low))], colour.filled()))?;
                 }
-                Mark::Picture(ref picture) => {
+                Primitive::Picture(ref picture) => {
                     let (x, y) = plot.get_pixel_range();
                     placed = Some(Placed { picture, x, y });
                 }

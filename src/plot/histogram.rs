@@ -1,9 +1,9 @@
-//! Histograms: real against sampled columns, and the spread of scores.
+//! Histograms: real against sampled columns, and anomaly scores.
 
 use plotters::style::{Color, RGBAColor};
 
 use super::axis::{Axis, Span, Ticks};
-use super::chart::{Chart, Mark, Panel, Point};
+use super::chart::{Chart, Panel, Point, Primitive};
 use super::error::{PlotError, count_rows, expect_count};
 use super::examples::{COLUMNS_SHOWN, Table};
 use super::palette::{BLUE, INK, ORANGE, RED};
@@ -34,10 +34,10 @@ pub fn column_distributions(real: Table, sampled: Table) -> Result<Chart, PlotEr
         };
         let shares = sides.each_ref().map(|side| bins.count(side, 100.0 / side.len() as f64));
         let heights = Span::of(shares.iter().flatten().map(|share| share * 1.05).chain([0.0, 1.0]));
-        let marks =
-            bins.bars(&shares[0], BLUE.mix(0.6)).chain([Mark::Line(bins.outline(&shares[1]), ORANGE)]).collect();
+        let primitives =
+            bins.bars(&shares[0], BLUE.mix(0.6)).chain([Primitive::Line(bins.outline(&shares[1]), ORANGE)]).collect();
         let x = Axis { label: String::new(), span: bins.span().padded(), ticks };
-        chart.panels.push(Panel { title: vec![name.clone()], x, y: Axis::numbers("% of rows", heights), marks });
+        chart.panels.push(Panel { title: vec![name.clone()], x, y: Axis::numbers("% of rows", heights), primitives });
     }
     chart.note_shown(chart.panels.len(), real.columns.len(), "columns");
     chart.note_outliers(outliers);
@@ -45,7 +45,7 @@ pub fn column_distributions(real: Table, sampled: Table) -> Result<Chart, PlotEr
 }
 
 /// The histogram of anomaly scores, on a log scale that keeps a lone example visible, split at the threshold.
-pub fn score_spread(scores: &[f64], threshold: Option<f64>) -> Result<Chart, PlotError> {
+pub fn score_histogram(scores: &[f64], threshold: Option<f64>) -> Result<Chart, PlotError> {
     let scores = finite(scores);
     count_rows("finite scores", &scores, 1)?;
     let threshold = threshold.filter(|threshold| threshold.is_finite());
@@ -61,12 +61,12 @@ pub fn score_spread(scores: &[f64], threshold: Option<f64>) -> Result<Chart, Plo
     let top = heights.iter().flatten().fold(ONE, |top, &height| top.max(height)) * 1.08;
     let decades = (0..=(top - ONE) as i32).map(|decade| (f64::from(decade) + ONE, number(10f64.powi(decade), 1)));
     let y = Axis { label: "examples".into(), span: Span::of([0.0, top]), ticks: Ticks::Named(decades.collect()) };
-    let mut marks: Vec<_> =
+    let mut primitives: Vec<_> =
         bins.bars(&heights[0], BLUE.mix(0.85)).chain(bins.bars(&heights[1], RED.mix(0.85))).collect();
 
     let mut chart = Chart::new("Spread of scores", "Higher is stranger. Counts are on a log scale.", 0.3);
     if let Some(threshold) = threshold {
-        marks.push(Mark::Line(vec![(threshold, 0.0), (threshold, top)], INK));
+        primitives.push(Primitive::Line(vec![(threshold, 0.0), (threshold, top)], INK));
         chart.legend = vec![
             (format!("{} ordinary", ordinary.len()), BLUE),
             (format!("threshold {}", number(threshold, 5)), INK),
@@ -74,7 +74,12 @@ pub fn score_spread(scores: &[f64], threshold: Option<f64>) -> Result<Chart, Plo
         ];
     }
     chart.note_outliers(scores.iter().filter(|&&score| !span.contains(score)).count());
-    chart.panels.push(Panel { title: Vec::new(), x: Axis::numbers("score (nats)", bins.span().padded()), y, marks });
+    chart.panels.push(Panel {
+        title: Vec::new(),
+        x: Axis::numbers("score (nats)", bins.span().padded()),
+        y,
+        primitives,
+    });
     Ok(chart)
 }
 
@@ -120,8 +125,13 @@ impl Bins {
         [(self.start, 0.0)].into_iter().chain(tops).chain([(self.border(self.len), 0.0)]).collect()
     }
 
-    fn bars(&self, heights: &[f64], colour: RGBAColor) -> impl Iterator<Item = Mark> {
+    fn bars(&self, heights: &[f64], colour: RGBAColor) -> impl Iterator<Item = Primitive> {
         let filled = heights.iter().enumerate().filter(|&(_, &top)| top > 0.0);
-        filled.map(move |(bin, &top)| Mark::Bar { left: self.border(bin), right: self.border(bin + 1), top, colour })
+        filled.map(move |(bin, &top)| Primitive::Bar {
+            left: self.border(bin),
+            right: self.border(bin + 1),
+            top,
+            colour,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use plotters::style::Color;
 
 use super::axis::{Axis, Span};
-use super::chart::{Chart, Mark, Panel};
+use super::chart::{Chart, Panel, Primitive};
 use super::error::{PlotError, count_rows};
 use super::palette::BLUE;
 use super::text::latent_name;
@@ -12,11 +12,8 @@ use super::text::latent_name;
 pub fn kl_by_latent(kl: &[f64]) -> Result<Chart, PlotError> {
     count_rows("latents", kl, 1)?;
     let order = largest_first(kl.iter().copied());
-    let bars = order.iter().enumerate().filter(|&(_, &latent)| kl[latent] > 0.0).map(|(slot, &latent)| Mark::Bar {
-        left: slot as f64 - 0.4,
-        right: slot as f64 + 0.4,
-        top: kl[latent],
-        colour: BLUE.to_rgba(),
+    let bars = order.iter().enumerate().filter(|&(_, &latent)| kl[latent] > 0.0).map(|(slot, &latent)| {
+        Primitive::Bar { left: slot as f64 - 0.4, right: slot as f64 + 0.4, top: kl[latent], colour: BLUE.to_rgba() }
     });
     let note = "What each latent tells the decoder, most first. A latent near zero is unused.";
     let mut chart = Chart::new("KL by latent", note, 0.25);
@@ -24,7 +21,7 @@ pub fn kl_by_latent(kl: &[f64]) -> Result<Chart, PlotError> {
         title: Vec::new(),
         x: Axis::slots("latent", order.iter().copied().map(latent_name)),
         y: Axis::numbers("nats an example", Span::of(kl.iter().map(|kl| kl.max(0.0) * 1.05).chain([0.0, 0.01]))),
-        marks: bars.collect(),
+        primitives: bars.collect(),
     });
     Ok(chart)
 }

@@ -3,15 +3,15 @@
 use statrs::statistics::{Data, Median};
 
 use super::axis::{Axis, Span, Ticks};
-use super::chart::{Chart, Mark, Panel, Point};
+use super::chart::{Chart, Panel, Point, Primitive};
 use super::palette::{BLUE, ORANGE};
 
 /// The steep fall at the start belongs in the picture, so only a value this many times the median is an outlier.
-const BLOW_UP: f64 = 100.0;
+const OUTLIER_FACTOR: f64 = 100.0;
 /// A longer curve is thinned to the lowest and highest points of this many stretches.
 const STRETCHES: usize = 200;
 
-/// The figures of one epoch, in nats an example.
+/// The metrics of one epoch, in nats an example.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Epoch {
     /// The training loss.
@@ -28,8 +28,8 @@ pub struct Epoch {
 ///
 /// With no epochs the chart has empty axes, and says why.
 pub fn loss_curves(epochs: &[Epoch]) -> Chart {
-    let curve = |figure: fn(&Epoch) -> Option<f64>| -> Vec<Point> {
-        epochs.iter().zip(1..).filter_map(|(epoch, number)| Some((f64::from(number), figure(epoch)?))).collect()
+    let curve = |metric: fn(&Epoch) -> Option<f64>| -> Vec<Point> {
+        epochs.iter().zip(1..).filter_map(|(epoch, number)| Some((f64::from(number), metric(epoch)?))).collect()
     };
     let (validation, kl) = (curve(|epoch| epoch.validation_loss), curve(|epoch| epoch.kl));
     let note = match epochs {
@@ -51,12 +51,12 @@ pub fn loss_curves(epochs: &[Epoch]) -> Chart {
     for (title, curves) in panels {
         let values = || curves.iter().flat_map(|(points, _)| points).map(|point| point.1);
         let sizes = Data::new(values().map(f64::abs).filter(|size| size.is_finite()).collect::<Vec<_>>());
-        let limit = BLOW_UP * sizes.median().max(1.0);
+        let limit = OUTLIER_FACTOR * sizes.median().max(1.0);
         let span = Span::of(values().filter(|value| value.abs() <= limit));
         outliers += values().filter(|&value| value.is_finite() && !span.contains(value)).count();
-        let marks = curves.iter().map(|(points, colour)| Mark::Line(thin(points), *colour)).collect();
+        let primitives = curves.iter().map(|(points, colour)| Primitive::Line(thin(points), *colour)).collect();
         let y = Axis::numbers("nats an example", span.padded());
-        chart.panels.push(Panel { title: vec![title.into()], x: x.clone(), y, marks });
+        chart.panels.push(Panel { title: vec![title.into()], x: x.clone(), y, primitives });
     }
     chart.note_outliers(outliers);
     chart

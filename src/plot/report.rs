@@ -22,23 +22,23 @@ pub struct Report<'a> {
     pub title: &'a str,
     /// Names and values that describe the model and the data, such as `("latents", "8")`.
     pub facts: &'a [(&'a str, String)],
-    /// The headline figures.
-    pub figures: &'a [Figure<'a>],
+    /// The headline metrics.
+    pub metrics: &'a [Metric<'a>],
     /// Samples, and examples from the data.
     pub examples: Examples<'a>,
     /// The [loss curves](super::loss_curves), for a model that was trained by epochs.
     pub training: Option<Chart>,
     /// The [codes](super::latent_codes), the [KL by latent](super::kl_by_latent) and any [sweeps](super::Sweep).
     pub latent_space: Vec<Chart>,
-    /// The [spread of scores](super::score_spread).
+    /// The [histogram of scores](super::score_histogram).
     pub scores: Option<Chart>,
-    /// The examples with the highest scores, strangest first.
-    pub strangest: &'a [Stranger],
+    /// The examples with the highest scores, highest first.
+    pub anomalies: &'a [Anomaly],
 }
 
 /// A headline number.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Figure<'a> {
+pub struct Metric<'a> {
     /// What it is called.
     pub name: &'a str,
     /// The number.
@@ -49,7 +49,7 @@ pub struct Figure<'a> {
 
 /// An example with a high score.
 #[derive(Clone, Debug, Serialize)]
-pub struct Stranger {
+pub struct Anomaly {
     /// Its file name, or its place in the data.
     pub name: String,
     /// Its anomaly score.
@@ -69,8 +69,8 @@ pub enum Examples<'a> {
         originals: Pictures<'a>,
         /// One for each original.
         reconstructions: Pictures<'a>,
-        /// One for each of [`Report::strangest`].
-        strangest: Pictures<'a>,
+        /// One for each of [`Report::anomalies`].
+        anomalies: Pictures<'a>,
     },
     /// For a model of table rows.
     Table {
@@ -78,8 +78,8 @@ pub enum Examples<'a> {
         real: Table<'a>,
         /// Enough samples for a histogram; the first few are also listed.
         sampled: Table<'a>,
-        /// One row for each of [`Report::strangest`].
-        strangest: Table<'a>,
+        /// One row for each of [`Report::anomalies`].
+        anomalies: Table<'a>,
     },
 }
 
@@ -90,12 +90,12 @@ impl Report<'_> {
             title => self.title,
             version => env!("CARGO_PKG_VERSION"),
             facts => Serde(self.facts),
-            figures => Serde(self.figures),
+            metrics => Serde(self.metrics),
             examples => self.examples()?,
             training => embed(&self.training)?,
             latent_space => embed(&self.latent_space)?,
             scores => embed(&self.scores)?,
-            strangest => Serde(self.strangest),
+            anomalies => Serde(self.anomalies),
         };
         let mut templates = Environment::new();
         templates.add_filter("number", number);
@@ -105,25 +105,25 @@ impl Report<'_> {
 
     fn examples(&self) -> Result<Value, PlotError> {
         match self.examples {
-            Examples::Pictures { samples, originals, reconstructions, strangest } => {
+            Examples::Pictures { samples, originals, reconstructions, anomalies } => {
                 expect_count("reconstructions", originals.count()?, reconstructions.count()?)?;
-                expect_count("strange pictures", self.strangest.len(), strangest.count()?)?;
+                expect_count("anomalous pictures", self.anomalies.len(), anomalies.count()?)?;
                 Ok(context! {
                     samples => tiles(samples)?,
                     originals => tiles(originals)?,
                     reconstructions => tiles(reconstructions)?,
-                    strangest => tiles(strangest)?,
+                    anomalies => tiles(anomalies)?,
                 })
             }
-            Examples::Table { real, sampled, strangest } => {
-                expect_count("strange rows", self.strangest.len(), strangest.count()?)?;
-                for column in self.strangest.iter().filter_map(|stranger| stranger.worst_column) {
-                    name_of("column", column, strangest.columns)?;
+            Examples::Table { real, sampled, anomalies } => {
+                expect_count("anomalous rows", self.anomalies.len(), anomalies.count()?)?;
+                for column in self.anomalies.iter().filter_map(|anomaly| anomaly.worst_column) {
+                    name_of("column", column, anomalies.columns)?;
                 }
                 Ok(context! {
                     distributions => embed([&column_distributions(real, sampled)?])?,
                     sampled => listing(sampled, SAMPLED_ROWS_SHOWN),
-                    strangest => listing(strangest, self.strangest.len()),
+                    anomalies => listing(anomalies, self.anomalies.len()),
                 })
             }
         }

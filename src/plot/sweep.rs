@@ -6,7 +6,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::statistics::Statistics;
 
 use super::axis::{Axis, Span};
-use super::chart::{Chart, Mark, Panel};
+use super::chart::{Chart, Panel, Primitive};
 use super::error::{PlotError, count_rows, expect_count};
 use super::examples::{COLUMNS_SHOWN, Pictures, Table};
 use super::kl::largest_first;
@@ -25,9 +25,9 @@ const GRID_SIDE: u32 = 1400;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Latent {
     /// The mean: 0 for a VAE.
-    pub centre: f64,
+    pub mean: f64,
     /// The standard deviation: 1 for a VAE.
-    pub spread: f64,
+    pub std: f64,
     /// Ranks the latents, the highest first: the mean KL for a VAE.
     pub information: f64,
 }
@@ -42,13 +42,13 @@ impl Latent {
             let kept: Vec<f64> = values().filter(|&z| usual.contains(z)).collect();
             count_rows("finite codes", &kept, 1)?;
             let variance = kept.iter().population_variance();
-            Ok(Self { centre: kept.mean(), spread: variance.sqrt(), information: variance })
+            Ok(Self { mean: kept.mean(), std: variance.sqrt(), information: variance })
         };
         (0..latents).map(fit).collect()
     }
 
     fn at(&self, deviations: f64) -> f32 {
-        (self.centre + self.spread * deviations) as f32
+        (self.mean + self.std * deviations) as f32
     }
 }
 
@@ -187,7 +187,7 @@ impl Sweep {
     fn picture_panel(&self, title: Vec<String>, picture: RgbImage) -> Panel {
         let x = Axis::slots(&self.step_label, self.steps.iter().copied().map(step_name));
         let y = Axis::slots(&self.row_label, self.rows.iter().rev().cloned());
-        Panel { title, x, y, marks: vec![Mark::Picture(picture)] }
+        Panel { title, x, y, primitives: vec![Primitive::Picture(picture)] }
     }
 
     fn heat_map(&self, name: &str, column: &[f64]) -> Panel {
@@ -206,14 +206,14 @@ impl Sweep {
 
     fn lines(&self, name: &str, column: &[f64]) -> Panel {
         let line = |(row, values): (usize, &[f64])| {
-            Mark::Line(self.steps.iter().copied().zip(values.iter().copied()).collect(), palette::series(row))
+            Primitive::Line(self.steps.iter().copied().zip(values.iter().copied()).collect(), palette::series(row))
         };
         Panel {
             title: vec![name.into()],
             x: Axis::numbers(&self.step_label, Span::of(self.steps.iter().copied()).padded()),
             y: Axis::numbers("", Span::of(column.iter().copied()).padded()),
             // The first row matters most, so it is drawn last.
-            marks: column.chunks(self.steps.len()).enumerate().rev().map(line).collect(),
+            primitives: column.chunks(self.steps.len()).enumerate().rev().map(line).collect(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Data that is matched to what a model was trained on.
 
-use elbo::data::{Dataset, Expected, Form, Mark, ReadOptions, Values};
+use elbo::data::{Dataset, DecimalMark, Expected, Form, ReadOptions, Values};
 use image::{GrayImage, ImageFormat, Rgb, RgbImage};
 
 use crate::support::*;
@@ -137,7 +137,7 @@ fn a_later_file_in_another_dialect_is_never_a_thousand_times_off() {
         read_with("later", "a;b\n21.453;998.030\n", &expecting(&counts)),
         &["21.453", "option `decimal=comma`"],
     );
-    let told = ReadOptions { decimal: Some(Mark::Comma), ..expecting(&counts) };
+    let told = ReadOptions { decimal: Some(DecimalMark::Comma), ..expecting(&counts) };
     assert_eq!(values(&read_with("later", "a;b\n21.453;998.030\n", &told).unwrap()), [21453.0, 998030.0]);
 }
 

@@ -1,6 +1,6 @@
 //! Text tables as people and programs save them.
 
-use elbo::data::{Axes, DataError, Form, Mark, ReadOptions, Values};
+use elbo::data::{Axes, DataError, DecimalMark, Form, ReadOptions, Values};
 
 use crate::support::*;
 
@@ -69,7 +69,7 @@ fn an_open_decimal_mark_is_told_and_one_in_doubt_is_refused() {
     assert_notice(&open, "option `decimal=point`");
     for text in ["a;b\n1.250;3\n980;4\n".into(), format!("a;b\n{}1.250;2,5\n", "1.250;3\n".repeat(20_000))] {
         assert_fails(read("t.csv", &text), &["line 2", "1.250", "option `decimal=comma`"]);
-        let told = ReadOptions { decimal: Some(Mark::Comma), ..ReadOptions::default() };
+        let told = ReadOptions { decimal: Some(DecimalMark::Comma), ..ReadOptions::default() };
         assert_eq!(read_with("t.csv", text, &told).unwrap().example(0), [1250.0, 3.0]);
     }
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use zip::ZipArchive;
 
-use super::decision::Decision;
 use super::input::{Format, Input, damaged, spool};
+use super::notice::Notice;
 use super::{npy, picture};
 use crate::data::error::list;
 use crate::data::paths::{extension, is_hidden};
@@ -48,7 +48,7 @@ impl Archive {
     }
 
     /// The file that `key` names, or else the only one that could hold examples.
-    pub fn data(&mut self, key: Option<&str>) -> Result<(Input, Option<Decision>)> {
+    pub fn data(&mut self, key: Option<&str>) -> Result<(Input, Option<Notice>)> {
         let keys: Vec<&str> = self.names.iter().map(|name| name.strip_suffix(".npy").unwrap_or(name)).collect();
         let (option, parts) = ("key", list(&keys));
         let name = match key {
@@ -58,7 +58,7 @@ impl Archive {
         let told = key.is_none() && self.names.len() > 1;
         let shown = name.strip_suffix(".npy").unwrap_or(&name).to_owned();
         match self.member(&name)? {
-            Some(input) => Ok((input, told.then_some(Decision::Part { option, name: shown, parts }))),
+            Some(input) => Ok((input, told.then_some(Notice::Part { option, name: shown, parts }))),
             None => Err(DataError::UnknownPart { option, name, parts }),
         }
     }

@@ -4,17 +4,17 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use super::columns::{Content, Plan};
-use super::decision::Decision;
+use super::columns::{ColumnRoles, ColumnType};
 use super::element::{Element, Number};
 use super::input::{Input, spool, unreadable};
+use super::notice::Notice;
 use super::pixels::Pixels;
 use crate::data::dataset::block_rows;
 use crate::data::form::numbered_names;
-use crate::data::storage::Forecast;
+use crate::data::storage::SizeHint;
 use crate::data::{Axes, DataError, Dataset, Form, ReadOptions, Result, TextColumn, limits};
 
-pub struct Array {
+pub struct ArrayReader {
     format: &'static str,
     input: Input,
     shape: Vec<usize>,
@@ -22,7 +22,7 @@ pub struct Array {
     fortran_order: bool,
 }
 
-impl Array {
+impl ArrayReader {
     /// Checks what a header says against the limits and the file's size. `input` stands just after that header.
     pub fn new(format: &'static str, input: Input, shape: &[u64], element: Element, fortran: bool) -> Result<Self> {
         if shape.is_empty() || shape.len() > 4 {
@@ -55,8 +55,9 @@ impl Array {
 
     fn into_table(self, options: &ReadOptions) -> Result<Dataset> {
         let (width, element, size) = (self.features(), self.element, self.element.size());
-        let mut plan = Plan::new(numbered_names("x", width), false, &vec![Content::Numbers; width], options)?;
-        let mut rows = plan.start(options, Some(element.number), self.forecast())?;
+        let mut roles =
+            ColumnRoles::new(numbered_names("x", width), false, &vec![ColumnType::Numbers; width], options)?;
+        let mut rows = roles.start(options, Some(element.number), self.size_hint())?;
         let mut infinities = 0;
         self.for_each_block(|bytes| {
             for (column, cells) in &mut rows.carried {
@@ -64,15 +65,15 @@ impl Array {
             }
             let mut features = Vec::with_capacity(bytes.len() / size);
             for row in element.decode(bytes).chunks(width) {
-                features.extend(plan.features.iter().map(|&column| row[column]));
+                features.extend(roles.features.iter().map(|&column| row[column]));
             }
             for value in features.iter_mut().filter(|value| value.is_infinite()) {
                 (*value, infinities) = (f64::NAN, infinities + 1);
             }
             rows.push(&features)
         })?;
-        plan.decisions.extend((infinities > 0).then_some(Decision::Infinities(infinities)));
-        plan.finish(rows)
+        roles.notices.extend((infinities > 0).then_some(Notice::Infinities(infinities)));
+        roles.finish(rows)
     }
 
     fn into_pictures(self, options: &ReadOptions) -> Result<Dataset> {
@@ -93,13 +94,13 @@ impl Array {
             }
         }
         let element = self.element;
-        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number), options, self.forecast());
+        let mut pixels = Pixels::new(forms[0].clone(), Some(element.number), options, self.size_hint());
         self.for_each_block(|bytes| match element.number {
             Number::U8 => pixels.push_bytes(bytes),
             _ => pixels.push(&element.decode(bytes)),
         })?;
         let mut dataset = pixels.finish()?;
-        dataset.tell((forms.len() > 1).then_some(Decision::Channels(first)));
+        dataset.add_notices((forms.len() > 1).then_some(Notice::Channels(first)));
         Ok(dataset)
     }
 
@@ -123,10 +124,10 @@ impl Array {
     }
 
     /// The values end their file, or it is damaged.
-    fn forecast(&self) -> Forecast {
+    fn size_hint(&self) -> SizeHint {
         let count = self.shape[0] * self.features();
         let start = (self.input.most_bytes as usize).saturating_sub(count * self.element.size());
-        Forecast {
+        SizeHint {
             count,
             file: self.input.file.as_ref().and_then(|file| Some((Arc::new(file.try_clone().ok()?), start))),
         }

@@ -3,33 +3,33 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::decision::Decision;
 use super::element::Number;
 use super::names;
+use super::notice::Notice;
 use super::pixels::Pixels;
 use crate::data::dataset::check_distinct;
 use crate::data::error::list;
 use crate::data::form::{PIXEL_PREFIX, numbered_names};
-use crate::data::origin::{Offsets, Stored};
-use crate::data::storage::Forecast;
+use crate::data::origin::{Offsets, StoredTable};
+use crate::data::storage::SizeHint;
 use crate::data::{Axes, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits};
 
 /// What a column's first cells hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
+pub enum ColumnType {
     Numbers,
     /// Words, dates or an unnamed index.
     Text,
     Nothing,
 }
 
-pub struct Plan {
+pub struct ColumnRoles {
     pub names: Vec<String>,
     /// The column of each feature.
     pub features: Vec<usize>,
     /// Columns that start empty. They are read both as features and as text, until `settle` knows which they are.
     pub undecided: Vec<usize>,
-    pub decisions: Vec<Decision>,
+    pub notices: Vec<Notice>,
     named: bool,
     label: Option<usize>,
     /// The pictures that the rows are folded into.
@@ -37,7 +37,7 @@ pub struct Plan {
 }
 
 /// The rows read so far.
-pub struct Rows {
+pub struct RowStore {
     /// Each carried column's index and cells.
     pub carried: Vec<(usize, TextColumn)>,
     store: Store,
@@ -50,8 +50,8 @@ enum Store {
     Pictures(Pixels),
 }
 
-impl Plan {
-    pub fn new(names: Vec<String>, named: bool, contents: &[Content], options: &ReadOptions) -> Result<Self> {
+impl ColumnRoles {
+    pub fn new(names: Vec<String>, named: bool, contents: &[ColumnType], options: &ReadOptions) -> Result<Self> {
         let unknown =
             |option, name: &String| DataError::UnknownColumn { option, name: name.clone(), columns: list(&names) };
         let label = options.labels.as_ref().and_then(|label| names::find(std::slice::from_ref(label), &names)[0]);
@@ -65,15 +65,16 @@ impl Plan {
         }
         let taken: HashSet<usize> = ignored.into_iter().flatten().chain(label).collect();
         let free: Vec<usize> = (0..names.len()).filter(|at| !taken.contains(at)).collect();
-        let holding = |wanted: &[Content]| -> Vec<usize> {
+        let holding = |wanted: &[ColumnType]| -> Vec<usize> {
             free.iter().copied().filter(|&at| wanted.contains(&contents[at])).collect()
         };
-        let (numbers, possible) = (holding(&[Content::Numbers]), holding(&[Content::Numbers, Content::Nothing]));
+        let (numbers, possible) =
+            (holding(&[ColumnType::Numbers]), holding(&[ColumnType::Numbers, ColumnType::Nothing]));
 
-        let mut plan = Self {
+        let mut roles = Self {
             features: Vec::new(),
             undecided: Vec::new(),
-            decisions: Vec::new(),
+            notices: Vec::new(),
             folded: None,
             names,
             named,
@@ -81,13 +82,13 @@ impl Plan {
         };
         match (&options.expect, options.image_shape) {
             (Some(expected @ Expected { form, .. }), _) => {
-                plan.features = match plan.match_by_name(expected)? {
+                roles.features = match roles.match_by_name(expected)? {
                     Some(features) => features,
                     None if possible.len() == form.features() => possible,
                     None if numbers.len() == form.features() => numbers,
                     None => return Err(DataError::ColumnCount { found: numbers.len(), expected: form.to_string() }),
                 };
-                plan.folded = matches!(form, Form::Pictures { .. }).then(|| form.clone());
+                roles.folded = matches!(form, Form::Pictures { .. }).then(|| form.clone());
             }
             (None, Some(shape)) => {
                 let channels =
@@ -96,18 +97,18 @@ impl Plan {
                 if numbers.len() != form.features() {
                     return Err(DataError::CannotFold { found: numbers.len(), wanted: form.to_string() });
                 }
-                (plan.features, plan.folded) = (numbers, Some(form));
+                (roles.features, roles.folded) = (numbers, Some(form));
             }
-            (None, None) if possible.is_empty() => return Err(DataError::NoFeatures { columns: list(&plan.names) }),
-            (None, None) => (plan.features, plan.undecided) = (possible, holding(&[Content::Nothing])),
+            (None, None) if possible.is_empty() => return Err(DataError::NoFeatures { columns: list(&roles.names) }),
+            (None, None) => (roles.features, roles.undecided) = (possible, holding(&[ColumnType::Nothing])),
         }
-        limits::features(&[plan.features.len()])?;
+        limits::features(&[roles.features.len()])?;
 
-        let used: HashSet<usize> = plan.features.iter().copied().collect();
+        let used: HashSet<usize> = roles.features.iter().copied().collect();
         let left_out: Vec<usize> = free.into_iter().filter(|at| !used.contains(at)).collect();
         let why = if options.expect.is_some() { "the model does not use" } else { "text, dates or an index in" };
-        plan.notice_left_out(why, &left_out);
-        Ok(plan)
+        roles.notice_left_out(why, &left_out);
+        Ok(roles)
     }
 
     /// The model's columns among these, or `None` if they are to be matched by position.
@@ -139,42 +140,42 @@ impl Plan {
     fn notice_left_out(&mut self, why: &'static str, columns: &[usize]) {
         let shown = |&at: &usize| if self.names[at].is_empty() { "(unnamed)".into() } else { self.names[at].clone() };
         if !columns.is_empty() {
-            self.decisions.push(Decision::LeftOut { why, names: columns.iter().map(shown).collect() });
+            self.notices.push(Notice::LeftOut { why, names: columns.iter().map(shown).collect() });
         }
     }
 
     /// An empty store for the rows. `number` is their type in the file, which text does not have.
-    pub fn start(&self, options: &ReadOptions, number: Option<Number>, forecast: Forecast) -> Result<Rows> {
+    pub fn start(&self, options: &ReadOptions, number: Option<Number>, size_hint: SizeHint) -> Result<RowStore> {
         let mut carried = vec![true; self.names.len()];
         self.features.iter().for_each(|&at| carried[at] = false);
         self.undecided.iter().chain(&self.label).for_each(|&at| carried[at] = true);
         let carried = (0..carried.len()).filter(|&at| carried[at]).map(|at| (at, TextColumn::empty(&self.names[at])));
         let store = match &self.folded {
-            Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options, forecast)),
+            Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options, size_hint)),
             None => {
                 let origin = options.expect.as_ref().map(|expected| expected.origin.as_slice());
-                Store::Table(Offsets::new(self.features.len(), origin, &forecast))
+                Store::Table(Offsets::new(self.features.len(), origin, &size_hint))
             }
         };
-        Ok(Rows { carried: carried.collect(), store, features: self.features.len(), count: 0 })
+        Ok(RowStore { carried: carried.collect(), store, features: self.features.len(), count: 0 })
     }
 
     /// Makes each undecided column a feature or not, now that all its cells are known.
-    pub fn settle(&mut self, rows: &mut Rows, contents: &HashMap<usize, Content>) -> Result<()> {
+    pub fn settle(&mut self, rows: &mut RowStore, contents: &HashMap<usize, ColumnType>) -> Result<()> {
         let kept: Vec<bool> =
-            self.features.iter().map(|at| contents.get(at).is_none_or(|&c| c == Content::Numbers)).collect();
+            self.features.iter().map(|at| contents.get(at).is_none_or(|&c| c == ColumnType::Numbers)).collect();
         if let (Store::Table(offsets), true) = (&mut rows.store, kept.contains(&false)) {
             offsets.retain_columns(&kept);
         }
         self.features = self.features.iter().zip(kept).filter(|(_, kept)| *kept).map(|(&at, _)| at).collect();
-        rows.carried.retain(|(at, _)| contents.get(at).is_none_or(|&content| content == Content::Text));
+        rows.carried.retain(|(at, _)| contents.get(at).is_none_or(|&content| content == ColumnType::Text));
         let left_out: Vec<usize> =
-            self.undecided.iter().copied().filter(|at| contents[at] != Content::Numbers).collect();
+            self.undecided.iter().copied().filter(|at| contents[at] != ColumnType::Numbers).collect();
         self.notice_left_out("no numbers in", &left_out);
         if self.features.is_empty() { Err(DataError::NoFeatures { columns: list(&self.names) }) } else { Ok(()) }
     }
 
-    pub fn finish(self, rows: Rows) -> Result<Dataset> {
+    pub fn finish(self, rows: RowStore) -> Result<Dataset> {
         let columns: Vec<String> = self.features.iter().map(|&at| self.names[at].clone()).collect();
         let mut dataset = match rows.store {
             Store::Pictures(pixels) => {
@@ -189,18 +190,18 @@ impl Plan {
         let labels = rows.carried.iter().find(|(at, _)| Some(*at) == self.label);
         dataset.labels = labels.map(|(_, names)| Labels::from_names(names.cells())).transpose()?;
         dataset.carried = rows.carried.into_iter().map(|(_, cells)| cells).collect();
-        dataset.tell(self.decisions);
+        dataset.add_notices(self.notices);
         Ok(dataset)
     }
 }
 
-impl Rows {
+impl RowStore {
     pub fn len(&self) -> usize {
         self.count
     }
 
     /// The features so far, unless they are folded into pictures.
-    pub fn table(&self) -> Option<Stored<'_>> {
+    pub fn table(&self) -> Option<StoredTable<'_>> {
         if let Store::Table(offsets) = &self.store { offsets.stored() } else { None }
     }
 
@@ -212,7 +213,7 @@ impl Rows {
         offsets.remove_rows(rows)
     }
 
-    /// Adds rows of features, in the plan's order.
+    /// Adds rows of features, in the order of `ColumnRoles::features`.
     pub fn push(&mut self, features: &[f64]) -> Result<()> {
         self.count += features.len() / self.features;
         limits::values(self.count, self.features)?;

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::decision::Decision;
+use super::notice::Notice;
 use super::picture;
-use super::picture_header::{Header, Samples};
+use super::picture_header::{PictureHeader, Samples};
 use super::scale;
 use crate::data::conventions::White;
 use crate::data::paths::is_hidden;
@@ -25,13 +25,13 @@ const SHRUNK_SIDE: usize = 64;
 /// A file, or a page of one.
 struct Picture<'a> {
     path: &'a Path,
-    header: Header,
+    header: PictureHeader,
     /// What its values on 0 to 1 are multiplied by, to give the stored ones.
     gain: Option<f32>,
 }
 
 pub fn read(root: &Path, options: &ReadOptions) -> Result<Dataset> {
-    let (mut files, mut strays) = (Vec::new(), Vec::new());
+    let (mut files, mut other_files) = (Vec::new(), Vec::new());
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
     for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         let entry = entry.map_err(|cause| {
@@ -43,10 +43,10 @@ pub fn read(root: &Path, options: &ReadOptions) -> Result<Dataset> {
         if entry.file_type().is_file() && picture::has_picture_name(entry.path()) {
             files.push((entry.into_path(), name));
         } else if !entry.file_type().is_dir() {
-            strays.push(name);
+            other_files.push(name);
         }
     }
-    check_foreign(&files, &strays)?;
+    check_foreign(&files, &other_files)?;
     if files.is_empty() {
         return Err(DataError::NoPictures);
     }
@@ -56,9 +56,9 @@ pub fn read(root: &Path, options: &ReadOptions) -> Result<Dataset> {
     let classes = || names.cells().filter_map(|name| Some(name.split_once('/')?.0));
     match dataset.len() - classes().count() {
         0 => dataset.labels = Some(Labels::from_names(classes())?),
-        loose => dataset.tell((loose < dataset.len()).then_some(Decision::LoosePictures(loose))),
+        loose => dataset.add_notices((loose < dataset.len()).then_some(Notice::LoosePictures(loose))),
     }
-    dataset.tell((!strays.is_empty()).then_some(Decision::NoPictures(strays)));
+    dataset.add_notices((!other_files.is_empty()).then_some(Notice::NoPictures(other_files)));
     Ok(dataset)
 }
 
@@ -67,9 +67,9 @@ pub fn read_one(path: &Path, options: &ReadOptions) -> Result<Dataset> {
 }
 
 /// Fails if most pictures are in formats that elbo cannot read. One with a readable twin, as RAW beside JPEG, is not lost.
-fn check_foreign(files: &[(PathBuf, String)], strays: &[String]) -> Result<()> {
+fn check_foreign(files: &[(PathBuf, String)], other_files: &[String]) -> Result<()> {
     let readable: HashSet<_> = files.iter().map(|(path, _)| path.file_stem()).collect();
-    let lost = strays.iter().map(Path::new).filter(|path| !readable.contains(&path.file_stem()));
+    let lost = other_files.iter().map(Path::new).filter(|path| !readable.contains(&path.file_stem()));
     let mut formats: Vec<String> = lost.filter_map(picture::foreign_format).collect();
     if formats.len() <= files.len() {
         return Ok(());
@@ -116,10 +116,17 @@ fn decode_all(files: &[(PathBuf, String)], options: &ReadOptions) -> Result<Data
     }
     let (all, over_black) = (pictures.len(), over_black.into_inner());
     let resized = pictures.iter().filter(|it| (it.header.height, it.header.width) != size).count();
-    dataset.tell((resized > 0).then_some(Decision::Resized { resized, all, height, width, chosen: shape.is_none() }));
-    dataset.tell((!stacks.is_empty()).then(|| Decision::Stacks { files: stacks.len(), pages: stacks.iter().sum() }));
-    dataset.tell((over_black > 0).then_some(Decision::OverBlack(over_black)));
-    dataset.tell(any(&|it| it.gain.is_some()).then_some(Decision::StoredValues));
+    dataset.add_notices((resized > 0).then_some(Notice::Resized {
+        resized,
+        all,
+        height,
+        width,
+        chosen: shape.is_none(),
+    }));
+    dataset
+        .add_notices((!stacks.is_empty()).then(|| Notice::Stacks { files: stacks.len(), pages: stacks.iter().sum() }));
+    dataset.add_notices((over_black > 0).then_some(Notice::OverBlack(over_black)));
+    dataset.add_notices(any(&|it| it.gain.is_some()).then_some(Notice::StoredValues));
     Ok(Dataset { carried: vec![names], ..dataset })
 }
 

@@ -2,12 +2,12 @@
 
 use std::io::{ErrorKind, Read};
 
-use super::array::Array;
+use super::array::ArrayReader;
 use super::element::{Element, Number};
 use super::input::{Input, unreadable};
 use crate::data::{DataError, Result};
 
-pub fn open(mut input: Input) -> Result<Array> {
+pub fn open(mut input: Input) -> Result<ArrayReader> {
     let damaged = |cause: String| DataError::Damaged { format: "IDX", cause };
     let mut word = || {
         let mut bytes = [0; 4];
@@ -27,5 +27,5 @@ pub fn open(mut input: Input) -> Result<Array> {
         _ => return Err(damaged(format!("{code:#04x} is no element type"))),
     };
     let shape = (0..axes).map(|_| Ok(u32::from_be_bytes(word()?).into())).collect::<Result<Vec<u64>>>()?;
-    Array::new("IDX", input, &shape, Element { number, big_endian: true }, false)
+    ArrayReader::new("IDX", input, &shape, Element { number, big_endian: true }, false)
 }

@@ -1,7 +1,7 @@
 //! Labels from a file of their own.
 
-use super::decision::Decision;
 use super::input::{Format, Input};
+use super::notice::Notice;
 use super::table::source::delimited;
 use super::{idx, npy};
 use crate::data::{DataError, Dataset, Labels, ReadOptions, Result};
@@ -18,6 +18,6 @@ pub fn apply(input: Input, file: &str, options: &ReadOptions, mut dataset: Datas
         && names.len() == dataset.len() + 1
         && names.cells().skip(1).all(|name| name != names.get(0))
         && names.get(0).parse::<f64>().is_err();
-    dataset.tell(header.then(|| Decision::LabelsHeader { file: file.into(), name: names.get(0).into() }));
+    dataset.add_notices(header.then(|| Notice::LabelsHeader { file: file.into(), name: names.get(0).into() }));
     dataset.labelled(Labels::from_names(names.cells().skip(header.into()))?)
 }

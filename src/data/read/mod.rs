@@ -4,13 +4,13 @@
 mod archive;
 mod array;
 mod columns;
-mod decision;
 mod element;
 mod folder;
 mod idx;
 mod input;
 mod label_file;
 mod names;
+mod notice;
 mod npy;
 mod open;
 mod picture;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::decision::Decision;
+use super::notice::Notice;
 
 /// The place of each wanted name. Failing an exact match, one that differs only in case, spaces and underscores will
 /// do, if it could be meant for no other.
@@ -32,7 +32,7 @@ fn loose(name: &str) -> String {
 }
 
 /// Calls the second `a` `a.1` and the third `a.2`, as pandas does.
-pub fn number_repeats(names: &mut [String]) -> Option<Decision> {
+pub fn number_repeats(names: &mut [String]) -> Option<Notice> {
     let mut taken: HashSet<String> = names.iter().cloned().collect();
     let (mut repeats, mut changed) = (HashMap::new(), Vec::new());
     for name in names.iter_mut().filter(|name| !name.is_empty()) {
@@ -45,7 +45,7 @@ pub fn number_repeats(names: &mut [String]) -> Option<Decision> {
             changed.push(name.clone());
         }
     }
-    (!changed.is_empty()).then_some(Decision::RepeatedNames(changed))
+    (!changed.is_empty()).then_some(Notice::RepeatedNames(changed))
 }
 
 pub fn is_identifier(name: &str) -> bool {

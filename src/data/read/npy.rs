@@ -5,7 +5,7 @@ use std::io::Read;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::array::Array;
+use super::array::ArrayReader;
 use super::element::{Element, Number};
 use super::input::{self, Input, peek};
 use crate::data::error::excerpt;
@@ -23,7 +23,7 @@ pub fn has_several_axes(array: impl Read) -> bool {
         && NpyHeader::from_reader(start.as_slice()).is_ok_and(|header| header.shape().iter().skip(1).any(|&it| it > 1))
 }
 
-pub fn open(mut input: Input) -> Result<Array> {
+pub fn open(mut input: Input) -> Result<ArrayReader> {
     let start;
     (start, input.stream) = peek(input.stream, 12 + MAX_HEADER_BYTES as u64)?;
     check_header(&start)?;
@@ -46,7 +46,7 @@ pub fn open(mut input: Input) -> Result<Array> {
         _ => return Err(unreal()),
     };
     let element = Element { number, big_endian: plain.endianness() == Endianness::Big };
-    Array::new(".npy", input, header.shape(), element, header.order() == Order::Fortran)
+    ArrayReader::new(".npy", input, header.shape(), element, header.order() == Order::Fortran)
 }
 
 /// The header's parser allocates, recurses and multiplies as the header says, so those are bounded first.

@@ -70,7 +70,7 @@ fn read_archive(mut archive: archive::Archive, options: &ReadOptions) -> Result<
     if archive.is_workbook() {
         return with_label_file(read_file(archive.into_workbook()?, options)?, options);
     }
-    let (mut input, decision) = archive.data(options.key.as_deref())?;
+    let (mut input, notice) = archive.data(options.key.as_deref())?;
     if input.format == Format::Zip {
         input = archive::Archive::open(input)?.into_workbook()?;
     }
@@ -83,7 +83,7 @@ fn read_archive(mut archive: archive::Archive, options: &ReadOptions) -> Result<
         }
         None => with_label_file(read_file(input, options)?, options)?,
     };
-    dataset.tell(decision);
+    dataset.add_notices(notice);
     Ok(dataset)
 }
 

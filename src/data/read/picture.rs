@@ -8,7 +8,7 @@ use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
 use super::input::guarded;
-use super::picture_header::{Header, Samples};
+use super::picture_header::{PictureHeader, Samples};
 use super::tiff;
 use crate::data::paths::extension;
 use crate::data::{DataError, Result, limits};
@@ -36,7 +36,7 @@ pub fn foreign_format(path: &Path) -> Option<String> {
 }
 
 /// One for each picture in the file.
-pub fn headers(path: &Path) -> Result<Vec<Header>> {
+pub fn headers(path: &Path) -> Result<Vec<PictureHeader>> {
     let mut file = BufReader::new(File::open(path).map_err(DataError::Read)?);
     if tiff::is_tiff(file.fill_buf().map_err(DataError::Read)?) {
         return guarded("TIFF", || tiff::headers(path));
@@ -49,10 +49,10 @@ pub fn headers(path: &Path) -> Result<Vec<Header>> {
         _ => Samples::Unscaled,
     };
     let orientation = decoder.orientation().map_err(undecodable)?;
-    Ok(vec![Header::new(decoder.dimensions(), colours.has_color(), samples, orientation)?])
+    Ok(vec![PictureHeader::new(decoder.dimensions(), colours.has_color(), samples, orientation)?])
 }
 
-pub fn decode(path: &Path, header: Header, channels: usize, height: usize, width: usize) -> Result<Decoded> {
+pub fn decode(path: &Path, header: PictureHeader, channels: usize, height: usize, width: usize) -> Result<Decoded> {
     let mut picture = match header.page {
         Some(page) => guarded("TIFF", || tiff::decode(path, page, header.samples))?,
         None => {

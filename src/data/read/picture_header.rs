@@ -6,7 +6,7 @@ use crate::data::{DataError, Result, limits};
 
 /// What a picture's header says, with the EXIF rotation applied.
 #[derive(Clone, Copy)]
-pub struct Header {
+pub struct PictureHeader {
     pub height: usize,
     pub width: usize,
     pub colour: bool,
@@ -28,7 +28,7 @@ pub enum Samples {
     Unscaled,
 }
 
-impl Header {
+impl PictureHeader {
     pub fn new(
         (mut width, mut height): (u32, u32),
         colour: bool,

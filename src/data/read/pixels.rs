@@ -1,11 +1,11 @@
 //! Collects pictures from arrays and folded rows: scales integers, and keeps 8-bit data in 8 bits.
 
-use super::decision::Decision;
 use super::element::Number;
+use super::notice::Notice;
 use crate::data::conventions::White;
 use crate::data::dataset::check_values;
 use crate::data::origin::narrow;
-use crate::data::storage::{Forecast, Growing};
+use crate::data::storage::{SizeHint, StorageBuilder};
 use crate::data::{Axes, Dataset, Form, ReadOptions, Result, Values};
 
 const BYTE_WHITE: f64 = u8::MAX as f64;
@@ -19,19 +19,19 @@ pub struct Pixels {
     trained: Option<White>,
     /// Integers start as bytes, and turn into floats at the first value that no byte holds.
     values: Collected,
-    forecast: Forecast,
+    size_hint: SizeHint,
     /// The greatest of the bytes.
     brightest: u8,
 }
 
 enum Collected {
-    Bytes(Growing<u8>),
-    Floats(Growing<f32>),
+    Bytes(StorageBuilder<u8>),
+    Floats(StorageBuilder<f32>),
 }
 
 impl Pixels {
     /// `number` is the type in the file, which text does not have.
-    pub fn new(form: Form, number: Option<Number>, options: &ReadOptions, forecast: Forecast) -> Self {
+    pub fn new(form: Form, number: Option<Number>, options: &ReadOptions, size_hint: SizeHint) -> Self {
         let places = matches!(form, Form::Pictures { axes: Axes::ChannelsLast, channels: 2.., .. }).then(|| {
             let mut places = vec![0; form.features()];
             form.file_order().into_iter().enumerate().for_each(|(place, feature)| places[feature] = place);
@@ -40,11 +40,11 @@ impl Pixels {
         let trained = options.conventions().and_then(|conventions| conventions.white);
         let values = match (number, trained) {
             (Some(Number::U16 | Number::F16 | Number::F32 | Number::F64), _) | (_, Some(White::Unscaled)) => {
-                Collected::Floats(Growing::new(&forecast))
+                Collected::Floats(StorageBuilder::new(&size_hint))
             }
-            _ => Collected::Bytes(Growing::new(&forecast)),
+            _ => Collected::Bytes(StorageBuilder::new(&size_hint)),
         };
-        Self { form, places, number, trained, values, forecast, brightest: 0 }
+        Self { form, places, number, trained, values, size_hint, brightest: 0 }
     }
 
     /// Adds whole examples, each in the file's order.
@@ -66,9 +66,9 @@ impl Pixels {
         if let Collected::Bytes(bytes) = &mut self.values
             && !examples().all(fits)
         {
-            let bytes = std::mem::replace(bytes, Growing::Memory(Vec::new()));
+            let bytes = std::mem::replace(bytes, StorageBuilder::Memory(Vec::new()));
             self.values =
-                Collected::Floats(bytes.convert(&self.forecast, |byte| narrow(f64::from(byte) / white_byte))?);
+                Collected::Floats(bytes.convert(&self.size_hint, |byte| narrow(f64::from(byte) / white_byte))?);
         }
         let places = self.places.as_deref();
         match &mut self.values {
@@ -106,14 +106,14 @@ impl Pixels {
         let values = match self.values {
             Collected::Floats(floats) => Values::Floats(floats.finish()?),
             Collected::Bytes(bytes) if black_and_white => {
-                Values::Bytes(bytes.convert(&self.forecast, |it| it * 255)?.finish()?)
+                Values::Bytes(bytes.convert(&self.size_hint, |it| it * 255)?.finish()?)
             }
             Collected::Bytes(bytes) => Values::Bytes(bytes.finish()?),
         };
         let mut dataset = Dataset::new(self.form, values);
         if black_and_white {
             dataset.conventions.white = Some(White::One);
-            dataset.tell([Decision::BlackAndWhite]);
+            dataset.add_notices([Notice::BlackAndWhite]);
         } else if self.number == Some(Number::U16) && self.trained != Some(White::Unscaled) {
             dataset.conventions.white = Some(White::SixteenBit);
         }

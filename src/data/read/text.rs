@@ -6,8 +6,8 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::decision::Decision;
 use super::input::Stream;
+use super::notice::Notice;
 use crate::data::{DataError, ReadOptions, Result};
 
 const WINDOW_BYTES: usize = 1 << 16;
@@ -39,8 +39,8 @@ impl Text {
         Ok(text)
     }
 
-    pub fn decision(&self) -> Option<Decision> {
-        self.encoding.filter(|&it| it != UTF_8 && !self.certain).map(|it| Decision::Encoding(it.name()))
+    pub fn notice(&self) -> Option<Notice> {
+        self.encoding.filter(|&it| it != UTF_8 && !self.certain).map(|it| Notice::Encoding(it.name()))
     }
 
     fn decode(&mut self, start: Vec<u8>, encoding: &'static Encoding, certain: bool) {

@@ -10,7 +10,7 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
-use super::picture_header::{Header, Samples};
+use super::picture_header::{PictureHeader, Samples};
 use crate::data::{DataError, Result, limits};
 
 const BLACK_IS_ZERO: u8 = 1;
@@ -21,7 +21,7 @@ pub fn is_tiff(start: &[u8]) -> bool {
 }
 
 /// The header of each page that is no thumbnail or mask.
-pub fn headers(path: &Path) -> Result<Vec<Header>> {
+pub fn headers(path: &Path) -> Result<Vec<PictureHeader>> {
     let mut decoder = Decoder::new(Patched::open(path)?).map_err(undecodable)?;
     let description = decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
     let mut headers = Vec::new();
@@ -42,7 +42,7 @@ pub fn headers(path: &Path) -> Result<Vec<Header>> {
     Ok(headers)
 }
 
-fn header(decoder: &mut Decoder<Patched>) -> Result<Header> {
+fn header(decoder: &mut Decoder<Patched>) -> Result<PictureHeader> {
     let (width, height) = decoder.dimensions().map_err(undecodable)?;
     let palette = tag(decoder, Tag::PhotometricInterpretation, 1) == PALETTE;
     let samples = match (tag(decoder, Tag::SampleFormat, 1), tag(decoder, Tag::BitsPerSample, 1)) {
@@ -54,9 +54,9 @@ fn header(decoder: &mut Decoder<Patched>) -> Result<Header> {
     let orientation =
         Orientation::from_exif(tag(decoder, Tag::Orientation, 1) as u8).unwrap_or(Orientation::NoTransforms);
     let colour = palette || tag(decoder, Tag::SamplesPerPixel, 1) > 2;
-    Ok(Header {
+    Ok(PictureHeader {
         page: decoder.ifd_pointer().map(|it| it.0),
-        ..Header::new((width, height), colour, samples, orientation)?
+        ..PictureHeader::new((width, height), colour, samples, orientation)?
     })
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::column::{Column, Format};
+use super::column::{OutputColumn, RowFormat};
 use super::formula;
-use super::number::Precision;
+use super::number::NumberFormat;
 use crate::data::files::Draft;
 
 type Cells = csv::Writer<Vec<u8>>;
@@ -17,16 +17,16 @@ pub struct CsvFile {
     /// Standard output has none.
     file: Option<Draft>,
     /// For each column, from the first block.
-    precisions: Vec<Precision>,
+    number_formats: Vec<NumberFormat>,
 }
 
 impl CsvFile {
     pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: Some(Draft::create(path)?), precisions: Vec::new() })
+        Ok(Self { file: Some(Draft::create(path)?), number_formats: Vec::new() })
     }
 
     pub fn standard_output() -> Self {
-        Self { file: None, precisions: Vec::new() }
+        Self { file: None, number_formats: Vec::new() }
     }
 
     fn put(&mut self, cells: Cells) -> io::Result<()> {
@@ -37,15 +37,15 @@ impl CsvFile {
         }
     }
 
-    fn format(&self, columns: &[Column], rows: Range<usize>) -> csv::Result<Cells> {
+    fn format(&self, columns: &[OutputColumn], rows: Range<usize>) -> csv::Result<Cells> {
         let (mut cells, mut buffer) = (Cells::from_writer(Vec::new()), ryu::Buffer::new());
         for row in rows {
-            columns.iter().zip(&self.precisions).try_for_each(|(column, precision)| match column {
-                Column::Carried(column) => cells.write_field(formula::guard(column.get(row)).as_bytes()),
-                Column::Text(cell) => cells.write_field(formula::guard(cell(row)).as_bytes()),
-                Column::Values(value) => cells.write_field(precision.print(value(row), &mut buffer)),
-                Column::Scores(scores) => cells.write_field(buffer.format(scores[row])),
-                Column::Flags(flags) => cells.write_field(if flags[row] { "1" } else { "0" }),
+            columns.iter().zip(&self.number_formats).try_for_each(|(column, number_format)| match column {
+                OutputColumn::Carried(column) => cells.write_field(formula::guard(column.get(row)).as_bytes()),
+                OutputColumn::Text(cell) => cells.write_field(formula::guard(cell(row)).as_bytes()),
+                OutputColumn::Values(value) => cells.write_field(number_format.print(value(row), &mut buffer)),
+                OutputColumn::Scores(scores) => cells.write_field(buffer.format(scores[row])),
+                OutputColumn::Flags(flags) => cells.write_field(if flags[row] { "1" } else { "0" }),
             })?;
             cells.write_record(None::<&[u8]>)?;
         }
@@ -53,17 +53,17 @@ impl CsvFile {
     }
 }
 
-impl Format for CsvFile {
-    fn write(&mut self, names: &[String], columns: &[Column], rows: Range<usize>) -> io::Result<()> {
+impl RowFormat for CsvFile {
+    fn write(&mut self, names: &[String], columns: &[OutputColumn], rows: Range<usize>) -> io::Result<()> {
         if rows.start == 0 {
             let mut header = Cells::from_writer(Vec::new());
             header.write_record(names.iter().map(|name| formula::guard(name).into_owned()))?;
             self.put(header)?;
-            let precision = |column: &Column| match column {
-                Column::Values(value) => Precision::of(rows.clone().map(value)),
-                _ => Precision::of(std::iter::empty()),
+            let number_format = |column: &OutputColumn| match column {
+                OutputColumn::Values(value) => NumberFormat::of(rows.clone().map(value)),
+                _ => NumberFormat::of(std::iter::empty()),
             };
-            self.precisions = columns.par_iter().map(precision).collect();
+            self.number_formats = columns.par_iter().map(number_format).collect();
         }
         let step = rows.len().div_ceil(4 * rayon::current_num_threads()).max(1);
         let format = |first: usize| self.format(columns, first..rows.end.min(first + step));

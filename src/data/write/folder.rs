@@ -13,7 +13,7 @@ use crate::data::files::DraftFolder;
 use crate::data::paths::{is_output_name, nearest_existing, output_name};
 
 /// A PNG chunk that names the program, with its length and its checksum. It follows the header.
-const MARK: &[u8] = b"\0\0\0\x0dtEXtSoftware\0elbo\xfd\x5c\xe7\x12";
+const SOFTWARE_CHUNK: &[u8] = b"\0\0\0\x0dtEXtSoftware\0elbo\xfd\x5c\xe7\x12";
 const HEADER_BYTES: usize = 33;
 
 pub struct Folder {
@@ -47,7 +47,7 @@ impl Folder {
         pictures.enumerate().try_for_each(|(index, picture)| {
             let mut png = Vec::new();
             write_png(&grid(picture, channels, height, width, 1), &mut png)?;
-            png.splice(HEADER_BYTES..HEADER_BYTES, MARK.iter().copied());
+            png.splice(HEADER_BYTES..HEADER_BYTES, SOFTWARE_CHUNK.iter().copied());
             // The draft has the names too, so that two that the file system takes for one fail here.
             let path = self.draft.path().join(self.name(first + index));
             path.parent().map(fs::create_dir_all).transpose()?;
@@ -84,7 +84,7 @@ impl Folder {
             for part in name.ancestors().filter(|part| !part.as_os_str().is_empty()) {
                 let path = self.target.join(part);
                 let Ok(found) = path.symlink_metadata() else { continue };
-                if if part == name { !found.is_file() || !is_marked(&path) } else { !found.is_dir() } {
+                if if part == name { !found.is_file() || !is_written_by_elbo(&path) } else { !found.is_dir() } {
                     let problem =
                         format!("{} is there already, and elbo did not write it; name another folder", part.display());
                     return Err(io::Error::new(io::ErrorKind::AlreadyExists, problem));
@@ -95,7 +95,7 @@ impl Folder {
     }
 }
 
-fn is_marked(path: &Path) -> bool {
-    let mut start = [0; HEADER_BYTES + MARK.len()];
-    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start.ends_with(MARK)
+fn is_written_by_elbo(path: &Path) -> bool {
+    let mut start = [0; HEADER_BYTES + SOFTWARE_CHUNK.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start.ends_with(SOFTWARE_CHUNK)
 }

@@ -4,14 +4,14 @@ use crate::data::origin::SAMPLE;
 
 /// How one column's numbers are printed.
 #[derive(Clone, Copy)]
-pub struct Precision {
+pub struct NumberFormat {
     /// An error this small is lost in the column's spread.
     tolerance: f64,
     /// The power of ten whose inverse is just below the tolerance.
     scale: f64,
 }
 
-impl Precision {
+impl NumberFormat {
     /// For a column that starts with these values.
     pub fn of(values: impl Iterator<Item = f64>) -> Self {
         const WIDEST_SPREAD: f64 = 100.0;

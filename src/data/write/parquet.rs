@@ -10,7 +10,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::column::{Column, Format};
+use super::column::{OutputColumn, RowFormat};
 use crate::data::files::Draft;
 
 /// A group of rows is held in memory until it is written.
@@ -30,22 +30,24 @@ impl ParquetFile {
     }
 }
 
-impl Format for ParquetFile {
-    fn write(&mut self, names: &[String], columns: &[Column], rows: Range<usize>) -> io::Result<()> {
+impl RowFormat for ParquetFile {
+    fn write(&mut self, names: &[String], columns: &[OutputColumn], rows: Range<usize>) -> io::Result<()> {
         if rows.start == 0 {
-            self.whole =
-                columns.iter().map(|it| matches!(it, Column::Carried(cells) if cells.cells().all(is_whole))).collect();
+            self.whole = columns
+                .iter()
+                .map(|it| matches!(it, OutputColumn::Carried(cells) if cells.cells().all(is_whole)))
+                .collect();
         }
-        let array = |column: &Column, whole: bool| -> ArrayRef {
+        let array = |column: &OutputColumn, whole: bool| -> ArrayRef {
             match column {
-                Column::Carried(cells) if whole => {
+                OutputColumn::Carried(cells) if whole => {
                     Arc::new(rows.clone().map(|row| cells.get(row).parse::<i64>().ok()).collect::<Int64Array>())
                 }
-                Column::Carried(cells) => strings(rows.clone().map(|row| cells.get(row))),
-                Column::Text(cell) => strings(rows.clone().map(cell)),
-                Column::Values(value) => Arc::new(rows.clone().map(value).collect::<Float64Array>()),
-                Column::Scores(scores) => Arc::new(Float32Array::from(scores[rows.clone()].to_vec())),
-                Column::Flags(flags) => {
+                OutputColumn::Carried(cells) => strings(rows.clone().map(|row| cells.get(row))),
+                OutputColumn::Text(cell) => strings(rows.clone().map(cell)),
+                OutputColumn::Values(value) => Arc::new(rows.clone().map(value).collect::<Float64Array>()),
+                OutputColumn::Scores(scores) => Arc::new(Float32Array::from(scores[rows.clone()].to_vec())),
+                OutputColumn::Flags(flags) => {
                     Arc::new(flags[rows.clone()].iter().map(|&it| i8::from(it)).collect::<Int8Array>())
                 }
             }

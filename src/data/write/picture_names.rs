@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::data::TextColumn;
 
 /// Well below the 255 bytes that file systems allow, to leave room for the endings.
-const MOST_BYTES: usize = 230;
+const MAX_BYTES: usize = 230;
 
 /// A relative path that ends in `.png` for each name. All differ, even where letter case does not count.
 pub fn of(names: &TextColumn) -> Vec<PathBuf> {
@@ -45,7 +45,7 @@ fn safe_parts(name: &str) -> Vec<String> {
     let safe = |part: &str| {
         let short = part
             .char_indices()
-            .take_while(|&(at, _)| at < MOST_BYTES)
+            .take_while(|&(at, _)| at < MAX_BYTES)
             .map(|(_, it)| if is_unsafe(it) { '_' } else { it });
         let part = short.collect::<String>().trim_matches(['.', ' ']).to_owned();
         let device = part.split('.').next().unwrap_or_default().to_lowercase();

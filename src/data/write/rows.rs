@@ -5,21 +5,21 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use super::column::{Column, Format};
+use super::column::{OutputColumn, RowFormat};
 use super::csv::CsvFile;
 use crate::data::paths::extension;
 use crate::data::{DataError, Result, TextColumn, is_standard_stream};
 
-pub struct Rows {
-    format: Box<dyn Format>,
+pub struct RowWriter {
+    format: Box<dyn RowFormat>,
     /// Those of the columns that are not carried, until the first rows are written; then all.
     names: Vec<String>,
 }
 
-impl Rows {
+impl RowWriter {
     /// `None` if the path names no format of rows.
     pub fn create(path: &Path, names: impl FnOnce() -> Vec<String>) -> Result<Option<Self>> {
-        let format: Box<dyn Format> = match extension(path).as_str() {
+        let format: Box<dyn RowFormat> = match extension(path).as_str() {
             _ if is_standard_stream(path) => Box::new(CsvFile::standard_output()),
             "csv" => Box::new(CsvFile::create(path).map_err(DataError::Write)?),
             "parquet" => {
@@ -30,7 +30,12 @@ impl Rows {
         Ok(Some(Self { format, names: names() }))
     }
 
-    pub fn write<'a>(&mut self, carried: &'a [TextColumn], own: Vec<Column<'a>>, rows: Range<usize>) -> Result<()> {
+    pub fn write<'a>(
+        &mut self,
+        carried: &'a [TextColumn],
+        own: Vec<OutputColumn<'a>>,
+        rows: Range<usize>,
+    ) -> Result<()> {
         if rows.start == 0 {
             let mut taken: HashSet<String> = self.names.iter().cloned().collect();
             let free_name = |column: &TextColumn| {
@@ -42,7 +47,7 @@ impl Rows {
             };
             self.names.splice(0..0, carried.iter().map(free_name).collect::<Vec<_>>());
         }
-        let carried = carried.iter().map(Column::Carried);
+        let carried = carried.iter().map(OutputColumn::Carried);
         self.format.write(&self.names, &carried.chain(own).collect::<Vec<_>>(), rows).map_err(DataError::Write)
     }
 

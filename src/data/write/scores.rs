@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use super::column::Column;
+use super::column::OutputColumn;
 use super::npy::NpyFile;
-use super::rows::{Rows, check_count};
+use super::rows::{RowWriter, check_count};
 use crate::data::dataset::block_rows;
 use crate::data::paths::extension;
 use crate::data::{DataError, Result, TextColumn};
@@ -47,13 +47,13 @@ fn write_rows(
     worst_column: Option<(&[String], &[u32])>,
 ) -> Result<()> {
     let names = &["score", "anomaly", "worst_column"][..2 + usize::from(worst_column.is_some())];
-    let file = Rows::create(path, || names.iter().map(|&name| name.into()).collect())?;
+    let file = RowWriter::create(path, || names.iter().map(|&name| name.into()).collect())?;
     let mut file = file.ok_or(DataError::UnknownOutput(".csv or .npy or .parquet"))?;
     let step = block_rows(carried.len() + names.len());
     for first in (0..scores.len().max(1)).step_by(step) {
-        let mut columns = vec![Column::Scores(scores), Column::Flags(anomalies)];
+        let mut columns = vec![OutputColumn::Scores(scores), OutputColumn::Flags(anomalies)];
         if let Some((names, worst)) = worst_column {
-            columns.push(Column::Text(Box::new(|row| names.get(worst[row] as usize).map_or("", String::as_str))));
+            columns.push(OutputColumn::Text(Box::new(|row| names.get(worst[row] as usize).map_or("", String::as_str))));
         }
         file.write(carried, columns, first..scores.len().min(first + step))?;
     }

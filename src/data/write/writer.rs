@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::column::Column;
+use super::column::OutputColumn;
 use super::folder::Folder;
 use super::grid::GridFile;
 use super::npy::NpyFile;
-use super::rows::{Rows, check_count};
+use super::rows::{RowWriter, check_count};
 use crate::data::dataset::{block_rows, whole_examples};
 use crate::data::form::{PIXEL_PREFIX, numbered_names};
 use crate::data::paths::{extension, names_folder};
@@ -30,7 +30,7 @@ use crate::data::{DataError, Form, ImageShape, Result, TextColumn, limits};
 /// ```
 pub struct Writer {
     path: PathBuf,
-    output: Output,
+    output: Sink,
     features: usize,
     promised: usize,
     given: usize,
@@ -41,10 +41,10 @@ pub struct Writer {
     written: usize,
 }
 
-enum Output {
+enum Sink {
     Npy(NpyFile),
     /// With the feature in each column.
-    Rows(Rows, Vec<usize>),
+    Rows(RowWriter, Vec<usize>),
     Grid(GridFile),
     Folder(Folder),
 }
@@ -53,7 +53,7 @@ impl Writer {
     /// Starts an output of exactly `examples` examples.
     pub fn create(path: &Path, form: &Form, examples: usize) -> Result<Self> {
         Ok(Self {
-            output: Output::create(path, form, examples).map_err(|error| error.in_file(path))?,
+            output: Sink::create(path, form, examples).map_err(|error| error.in_file(path))?,
             path: path.to_owned(),
             features: form.features(),
             promised: examples,
@@ -72,7 +72,7 @@ impl Writer {
     #[must_use]
     pub fn carrying(mut self, columns: &[TextColumn]) -> Self {
         assert_eq!(self.given, 0, "columns are carried from the first row or not at all");
-        if let Output::Rows(..) | Output::Folder(_) = self.output {
+        if let Sink::Rows(..) | Sink::Folder(_) = self.output {
             self.carried.extend_from_slice(columns);
         }
         self
@@ -104,10 +104,10 @@ impl Writer {
     pub fn finish(mut self) -> Result<()> {
         let flushed = check_count(self.given, self.promised).and_then(|()| self.flush());
         let published = flushed.and_then(|()| match self.output {
-            Output::Npy(file) => file.finish().map_err(DataError::Write),
-            Output::Rows(rows, _) => rows.finish().map_err(DataError::Write),
-            Output::Grid(file) => file.finish().map_err(DataError::Write),
-            Output::Folder(folder) => folder.finish().map_err(DataError::Write),
+            Sink::Npy(file) => file.finish().map_err(DataError::Write),
+            Sink::Rows(rows, _) => rows.finish().map_err(DataError::Write),
+            Sink::Grid(file) => file.finish().map_err(DataError::Write),
+            Sink::Folder(folder) => folder.finish().map_err(DataError::Write),
         });
         published.map_err(|error| error.in_file(&self.path))
     }
@@ -118,28 +118,29 @@ impl Writer {
         if first == 0 {
             self.carried.iter().try_for_each(|column| check_count(column.len(), self.promised))?;
             let names = self.carried.iter().find(|column| column.name() == TextColumn::FILE);
-            if let (Output::Folder(folder), Some(names)) = (&mut self.output, names) {
+            if let (Sink::Folder(folder), Some(names)) = (&mut self.output, names) {
                 folder.name_by(names).map_err(DataError::Write)?;
             }
         }
         let (black, white) = self.black_and_white;
         let shades = || self.pending.iter().map(|value| ((value - black) / (white - black)) as f32).collect::<Vec<_>>();
         match &mut self.output {
-            Output::Npy(file) => file.write(&self.pending).map_err(DataError::Write)?,
-            Output::Rows(rows, order) => {
+            Sink::Npy(file) => file.write(&self.pending).map_err(DataError::Write)?,
+            Sink::Rows(rows, order) => {
                 let values = self.pending.as_slice();
-                let column = |&at: &usize| Column::Values(Box::new(move |row| values[(row - first) * features + at]));
+                let column =
+                    |&at: &usize| OutputColumn::Values(Box::new(move |row| values[(row - first) * features + at]));
                 rows.write(&self.carried, order.iter().map(column).collect(), first..self.written)?;
             }
-            Output::Grid(file) => file.write(&shades()),
-            Output::Folder(folder) => folder.write(&shades()).map_err(DataError::Write)?,
+            Sink::Grid(file) => file.write(&shades()),
+            Sink::Folder(folder) => folder.write(&shades()).map_err(DataError::Write)?,
         }
         self.pending.clear();
         Ok(())
     }
 }
 
-impl Output {
+impl Sink {
     fn create(path: &Path, form: &Form, examples: usize) -> Result<Self> {
         limits::values(examples, limits::features(&[form.features()])?)?;
         let picture = || match *form {
@@ -164,7 +165,7 @@ impl Output {
                 };
                 let unknown =
                     DataError::UnknownOutput(".npy, .csv, .parquet or .png, or in / for a folder of pictures");
-                Ok(Self::Rows(Rows::create(path, names)?.ok_or(unknown)?, form.file_order()))
+                Ok(Self::Rows(RowWriter::create(path, names)?.ok_or(unknown)?, form.file_order()))
             }
         }
     }

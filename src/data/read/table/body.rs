@@ -1,17 +1,17 @@
 //! The rows below the header, less comments, repeats of the header and the footer.
 
 use super::block::{Block, Row};
-use super::cell::{Cell, Value};
-use super::layout::{Layout, SAMPLE_ROWS, tally};
+use super::cell::{Cell, CellValue};
+use super::counts::CellCounts;
+use super::layout::{SAMPLE_ROWS, TableLayout, tally};
 use super::source::Source;
-use super::survey::Survey;
 use crate::data::dataset::block_rows;
-use crate::data::read::decision::{Decision, Lines};
+use crate::data::read::notice::{Lines, Notice};
 use crate::data::{DataError, Result};
 
 pub struct Body {
     source: Box<dyn Source>,
-    layout: Layout,
+    layout: TableLayout,
     /// Whether a row must have all its cells.
     aligned: bool,
     /// The last rows read, which are a footer if no example follows.
@@ -25,11 +25,11 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn new(mut source: Box<dyn Source>, mut layout: Layout, aligned: bool) -> Result<Self> {
+    pub fn new(mut source: Box<dyn Source>, mut layout: TableLayout, aligned: bool) -> Result<Self> {
         source.read(&mut Block::default(), layout.above.len())?;
         let last_line = layout.above.rows().next_back().map_or(0, |row| row.line);
         // A row of numbers alone may well be an example too.
-        layout.above.retain(|row| row.cells().any(|cell| cell.guess() == Value::Word));
+        layout.above.retain(|row| row.cells().any(|cell| cell.guess() == CellValue::Word));
         let (held, repeats, short) = Default::default();
         Ok(Self { source, layout, aligned, held, ended: false, last_line, footer: None, empty_rows: 0, repeats, short })
     }
@@ -62,19 +62,19 @@ impl Body {
         Ok(())
     }
 
-    pub fn decisions(self) -> impl Iterator<Item = Decision> {
+    pub fn notices(self) -> impl Iterator<Item = Notice> {
         let own = [
-            (self.empty_rows > 0).then_some(Decision::EmptyRows(self.empty_rows)),
-            self.repeats.any().map(Decision::RepeatedHeader),
-            self.short.any().map(Decision::ShortRows),
-            self.footer.map(|line| Decision::Footer { line }),
+            (self.empty_rows > 0).then_some(Notice::EmptyRows(self.empty_rows)),
+            self.repeats.any().map(Notice::RepeatedHeader),
+            self.short.any().map(Notice::ShortRows),
+            self.footer.map(|line| Notice::Footer { line }),
         ];
-        self.source.decision().into_iter().chain(own.into_iter().flatten())
+        self.source.notice().into_iter().chain(own.into_iter().flatten())
     }
 
     /// A footer is the last rows that are short or have no numbers, from the first that is text and stands out.
     fn cut_footer(&mut self, block: &mut Block) {
-        let Layout { names, numeric, .. } = &self.layout;
+        let TableLayout { names, numeric, .. } = &self.layout;
         let is_short = |row: Row| row.len() < names.len();
         let may_be = |&row: &Row| numeric.contains(&true) && (is_short(row) || tally(row, numeric).numbers == 0);
         let mut end = block.len() - block.rows().rev().take(SAMPLE_ROWS).take_while(may_be).count();
@@ -82,8 +82,8 @@ impl Body {
             let starts = |&at: &usize| {
                 let row = block.row(at);
                 let apart = row.line > 1 + at.checked_sub(1).map_or(self.last_line, |it| block.row(it).line);
-                let is_text = row.cells().find(|cell| !cell.is_empty()).map(Cell::guess) == Some(Value::Word);
-                let Survey { numbers, words, .. } = tally(row, numeric);
+                let is_text = row.cells().find(|cell| !cell.is_empty()).map(Cell::guess) == Some(CellValue::Word);
+                let CellCounts { numbers, words, .. } = tally(row, numeric);
                 let unlike = numbers == 0 || 2 * row.len() <= names.len() + 1;
                 let signs = [is_lone_word(row), is_short(row), words > 0].into_iter().filter(|&sign| sign).count();
                 is_text && ((apart && unlike) || (names.len() > 1 && signs > 1))
@@ -104,7 +104,7 @@ fn is_comment(row: Row, width: usize) -> bool {
 }
 
 fn is_lone_word(row: Row) -> bool {
-    row.filled() == 1 && row.cells().any(|cell| cell.guess() == Value::Word)
+    row.filled() == 1 && row.cells().any(|cell| cell.guess() == CellValue::Word)
 }
 
 /// Files that were joined end to end keep their byte-order marks.

@@ -1,6 +1,6 @@
 //! What one cell holds: a number in any of the ways that spreadsheets show them, nothing, or a word.
 
-use crate::data::Mark;
+use crate::data::DecimalMark;
 
 const MISSING: [&str; 13] = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "?", "-", "--", "."];
 /// Those errors that are not of the form `#NAME!`, `#NAME?` or `Err:502`.
@@ -19,7 +19,7 @@ pub enum Cell<'a> {
 
 /// What a cell means.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Value {
+pub enum CellValue {
     Number(f64),
     Missing,
     /// A calculation that failed: a spreadsheet's error, or infinity.
@@ -31,20 +31,20 @@ impl<'a> Cell<'a> {
     pub const EMPTY: Self = Self::Text(&[]);
 
     #[inline]
-    pub fn value(self, mark: Mark) -> Value {
+    pub fn value(self, mark: DecimalMark) -> CellValue {
         match self {
-            Self::Number(number) => Value::of(number),
+            Self::Number(number) => CellValue::of(number),
             Self::Text(bytes) => match plain_number(bytes, mark) {
-                Some(number) => Value::of(number),
-                None => str::from_utf8(bytes).map_or(Value::Word, |text| Value::parse(text.trim(), mark)),
+                Some(number) => CellValue::of(number),
+                None => str::from_utf8(bytes).map_or(CellValue::Word, |text| CellValue::parse(text.trim(), mark)),
             },
         }
     }
 
     /// For use before the decimal mark is known.
-    pub fn guess(self) -> Value {
-        match self.value(Mark::Point) {
-            Value::Word => self.value(Mark::Comma),
+    pub fn guess(self) -> CellValue {
+        match self.value(DecimalMark::Point) {
+            CellValue::Word => self.value(DecimalMark::Comma),
             value => value,
         }
     }
@@ -59,7 +59,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-impl Value {
+impl CellValue {
     pub fn number(self) -> Option<f64> {
         if let Self::Number(number) = self { Some(number) } else { None }
     }
@@ -72,7 +72,7 @@ impl Value {
         }
     }
 
-    fn parse(text: &str, mark: Mark) -> Self {
+    fn parse(text: &str, mark: DecimalMark) -> Self {
         let is = |word: &str| text.eq_ignore_ascii_case(word);
         if MISSING.into_iter().any(is) {
             Self::Missing
@@ -95,14 +95,14 @@ impl Value {
 }
 
 /// Such as `1.5D+02`.
-fn fortran_number(text: &str, mark: Mark) -> Option<f64> {
+fn fortran_number(text: &str, mark: DecimalMark) -> Option<f64> {
     let (mantissa, exponent) = text.split_once('D')?;
     let fits = mantissa.contains('.') && exponent.starts_with(['+', '-']);
     fits.then(|| plain_number(format!("{mantissa}e{exponent}").as_bytes(), mark))?
 }
 
-fn plain_number(bytes: &[u8], mark: Mark) -> Option<f64> {
-    if mark == Mark::Point {
+fn plain_number(bytes: &[u8], mark: DecimalMark) -> Option<f64> {
+    if mark == DecimalMark::Point {
         return fast_float2::parse(bytes).ok();
     }
     let mut buffer = [0; 40];
@@ -118,7 +118,7 @@ fn plain_number(bytes: &[u8], mark: Mark) -> Option<f64> {
 }
 
 /// Such as `1,234.5`, `-$3`, `(3.50)`, `3.50-`, `12 %` or `1 234,5 €`.
-fn formatted_number(text: &str, mark: Mark) -> Option<f64> {
+fn formatted_number(text: &str, mark: DecimalMark) -> Option<f64> {
     let padding = |c: char| c.is_whitespace() || CURRENCIES.contains(&c);
     let text = text.trim_matches(padding);
     let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
@@ -129,7 +129,7 @@ fn formatted_number(text: &str, mark: Mark) -> Option<f64> {
     let (text, exponent) = text.strip_suffix('%').map_or((text, ""), |text| (text, "e-2"));
     let text = text.trim_matches(padding);
 
-    let (decimal, thousands) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
+    let (decimal, thousands) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let mut groups = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']);

@@ -5,21 +5,21 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::block::{Block, Row};
-use super::cell::{Cell, Value};
-use super::survey::Survey;
+use super::cell::{Cell, CellValue};
+use super::counts::CellCounts;
 use crate::data::form::numbered_names;
-use crate::data::read::columns::Content;
-use crate::data::read::decision::Decision;
+use crate::data::read::columns::ColumnType;
 use crate::data::read::names;
+use crate::data::read::notice::Notice;
 use crate::data::write::formula;
 use crate::data::{DataError, Expected, Header, ReadOptions, Result};
 
 pub const SAMPLE_ROWS: usize = 200;
 /// A logger may write units, a kind of reading and a rule below the names.
-const MOST_UNIT_ROWS: usize = 3;
+const MAX_UNIT_ROWS: usize = 3;
 
 #[derive(Default)]
-pub struct Layout {
+pub struct TableLayout {
     /// A name for each column; empty where the file leaves one out.
     pub names: Vec<String>,
     pub named: bool,
@@ -48,10 +48,10 @@ pub fn usual_width<'a>(rows: impl Iterator<Item = Row<'a>>) -> usize {
     votes.into_iter().max_by_key(|&(_, votes)| votes).map_or(0, |(width, _)| width)
 }
 
-impl Layout {
+impl TableLayout {
     /// Where cells are `aligned` by spaces, an empty one leaves no trace, so no row may be short.
-    pub fn find(sample: &Block, aligned: bool, options: &ReadOptions, decisions: &mut Vec<Decision>) -> Result<Self> {
-        let top = Top::new(sample, options.first_line());
+    pub fn find(sample: &Block, aligned: bool, options: &ReadOptions, notices: &mut Vec<Notice>) -> Result<Self> {
+        let top = FirstRows::new(sample, options.first_line());
         let header = match options.header {
             None => top.find_header(options),
             Some(Header::None) => None,
@@ -61,20 +61,20 @@ impl Layout {
         };
         let titles = header.unwrap_or_else(|| top.rows.iter().take_while(|&&row| top.is_title(row)).count());
         let mut first = titles;
-        decisions.extend(top.rows.get(titles).filter(|_| titles > 0).map(|row| Decision::Title { line: row.line }));
+        notices.extend(top.rows.get(titles).filter(|_| titles > 0).map(|row| Notice::Title { line: row.line }));
         let names = match header {
             None => numbered_names("x", top.width),
             Some(header) => {
-                let units = top.rows[header + 1..].iter().take(MOST_UNIT_ROWS).take_while(|&&row| top.is_units(row));
+                let units = top.rows[header + 1..].iter().take(MAX_UNIT_ROWS).take_while(|&&row| top.is_units(row));
                 first = header + 1 + units.count();
-                decisions.extend(top.rows[header + 1..first].iter().map(|row| Decision::Units { line: row.line }));
-                top.joined_names(header, first > header + 1, aligned, decisions)?
+                notices.extend(top.rows[header + 1..first].iter().map(|row| Notice::Units { line: row.line }));
+                top.joined_names(header, first > header + 1, aligned, notices)?
             }
         };
         match header.map(|header| top.rows[header]) {
             _ if options.header.is_some() => {}
-            None => decisions.push(Decision::NoHeader),
-            Some(row) if top.is_data(row) => decisions.push(Decision::HeaderOfNumbers { line: row.line }),
+            None => notices.push(Notice::NoHeader),
+            Some(row) if top.is_data(row) => notices.push(Notice::HeaderOfNumbers { line: row.line }),
             Some(_) => {}
         }
         let mut above = Block::default();
@@ -84,11 +84,11 @@ impl Layout {
 }
 
 /// The numbers and the words that a row has in the columns that are `numeric`.
-pub fn tally(row: Row, numeric: &[bool]) -> Survey {
-    Survey::of(row.cells().zip(numeric).filter(|(_, numeric)| **numeric).map(|(cell, _)| cell))
+pub fn tally(row: Row, numeric: &[bool]) -> CellCounts {
+    CellCounts::of(row.cells().zip(numeric).filter(|(_, numeric)| **numeric).map(|(cell, _)| cell))
 }
 
-struct Top<'a> {
+struct FirstRows<'a> {
     rows: Vec<Row<'a>>,
     width: usize,
     /// How many cells the median row fills.
@@ -96,13 +96,14 @@ struct Top<'a> {
     numeric: Vec<bool>,
 }
 
-impl<'a> Top<'a> {
+impl<'a> FirstRows<'a> {
     fn new(sample: &'a Block, first_line: u64) -> Self {
         let table = sample.rows().filter(|row| row.line >= first_line);
         let width = usual_width(table.clone());
         let full: Vec<Row> = table.filter(|row| row.len() == width).collect();
         let lower = &full[full.len() / 2..];
-        let numeric = |column| Survey::of(lower.iter().map(|row| row.cell(column))).content() == Content::Numbers;
+        let numeric =
+            |column| CellCounts::of(lower.iter().map(|row| row.cell(column))).content() == ColumnType::Numbers;
         let mut filled: Vec<usize> = full.iter().map(|row| row.filled()).collect();
         filled.sort_unstable();
         let filled = filled.get(filled.len() / 2).copied().unwrap_or(0);
@@ -110,14 +111,14 @@ impl<'a> Top<'a> {
     }
 
     fn is_data(&self, row: Row) -> bool {
-        let Survey { numbers, words, .. } = tally(row, &self.numeric);
+        let CellCounts { numbers, words, .. } = tally(row, &self.numeric);
         row.len() == self.width && numbers > words && 2 * row.filled() > self.filled
     }
 
     fn is_title(&self, row: Row) -> bool {
-        let lone_word = self.width > 1 && row.used() == 1 && row.cell(0).guess() == Value::Word;
+        let lone_word = self.width > 1 && row.used() == 1 && row.cell(0).guess() == CellValue::Word;
         !self.is_data(row)
-            && (lone_word || (row.cell(0).bytes().starts_with(b"#") && row.cell(0).guess() == Value::Word))
+            && (lone_word || (row.cell(0).bytes().starts_with(b"#") && row.cell(0).guess() == CellValue::Word))
     }
 
     /// Whether a row below the header is a rule, or has words where numbers belong and no quantity among them.
@@ -134,8 +135,8 @@ impl<'a> Top<'a> {
         let mut columns = row.cells().zip(&self.numeric);
         // One word beside an id or a date is more likely a slip in an example.
         let enough = match tally(row, &self.numeric) {
-            Survey { words: 1, numbers: 0, .. } => columns.clone().all(|(cell, &numeric)| numeric || is_rule(cell)),
-            Survey { words, numbers, .. } => words > numbers,
+            CellCounts { words: 1, numbers: 0, .. } => columns.clone().all(|(cell, &numeric)| numeric || is_rule(cell)),
+            CellCounts { words, numbers, .. } => words > numbers,
         };
         row.cells().all(is_rule) || (enough && !columns.any(|(cell, &numeric)| numeric && is_quantity(cell)))
     }
@@ -160,8 +161,8 @@ impl<'a> Top<'a> {
         let widths: HashSet<usize> = longer.chain([self.width]).collect();
         let rank = |row: Row| {
             let fits = row.len() == self.width || widths.contains(&row.used());
-            let Survey { numbers, words, .. } =
-                if self.numeric.contains(&true) { tally(row, &self.numeric) } else { Survey::of(row.cells()) };
+            let CellCounts { numbers, words, .. } =
+                if self.numeric.contains(&true) { tally(row, &self.numeric) } else { CellCounts::of(row.cells()) };
             let full = 2 * row.filled() > self.filled || (fits && row.cell(0).is_empty());
             let comment = row.cell(0).bytes().starts_with(b"#") && !fits && self.names(row, true).is_err();
             let distinct = row.cells().map(Cell::bytes).collect::<HashSet<_>>().len();
@@ -206,13 +207,7 @@ impl<'a> Top<'a> {
     }
 
     /// The header's names, joined with those of the row next to it if they do not tell the columns of numbers apart.
-    fn joined_names(
-        &self,
-        at: usize,
-        units: bool,
-        aligned: bool,
-        decisions: &mut Vec<Decision>,
-    ) -> Result<Vec<String>> {
+    fn joined_names(&self, at: usize, units: bool, aligned: bool, notices: &mut Vec<Notice>) -> Result<Vec<String>> {
         let names = self.names(self.rows[at], aligned)?;
         let mut seen = HashSet::new();
         let mut of_numbers = names.iter().zip(&self.numeric).enumerate().filter(|(_, (_, numeric))| **numeric);
@@ -222,7 +217,7 @@ impl<'a> Top<'a> {
         let Some(upper) = upper.filter(|&it| unclear && self.rows[it].line + 1 == self.rows[it + 1].line) else {
             return Ok(names);
         };
-        decisions.push(Decision::TwoRowHeader { line: self.rows[upper].line });
+        notices.push(Notice::TwoRowHeader { line: self.rows[upper].line });
         let mut group = String::new();
         let join = |column| {
             // A merged cell has its text in the first of its columns.

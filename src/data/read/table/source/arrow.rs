@@ -12,54 +12,54 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 
-use super::{Head, Source, Table};
+use super::{Head, OpenTable, Source};
 use crate::data::dataset::block_rows;
 use crate::data::read::input::{Input, damaged, guarded};
 use crate::data::read::table::block::Block;
 use crate::data::read::table::cell::Cell;
 use crate::data::{DataError, Result, TextColumn, limits};
 
-pub fn open_file(input: Input) -> Result<Table> {
+pub fn open_file(input: Input) -> Result<OpenTable> {
     let file = input.into_file()?;
     open("Arrow", || FileReader::try_new_buffered(file, None))
 }
 
-pub fn open_stream(input: Input) -> Result<Table> {
+pub fn open_stream(input: Input) -> Result<OpenTable> {
     open("Arrow", || StreamReader::try_new(BufReader::new(input.stream), None))
 }
 
 pub fn open<R: RecordBatchReader + Send + 'static, E: ToString>(
     format: &'static str,
     start: impl FnOnce() -> Result<R, E>,
-) -> Result<Table> {
+) -> Result<OpenTable> {
     let batches = Box::new(guarded(format, || start().map_err(damaged(format)))?);
     let mut source =
-        Columns { format, batches, rest: None, names: Vec::new(), columns: Vec::new(), rows: 0..0, line: 0 };
+        ArrowSource { format, batches, rest: None, names: Vec::new(), columns: Vec::new(), rows: 0..0, line: 0 };
     if !guarded(format, || source.advance())? {
         return Err(DataError::Empty);
     }
-    Ok(Table { head: Head::Names(source.names.clone()), source: Box::new(source), delimiter: None })
+    Ok(OpenTable { head: Head::Names(source.names.clone()), source: Box::new(source), delimiter: None })
 }
 
-struct Columns {
+struct ArrowSource {
     format: &'static str,
     batches: Box<dyn RecordBatchReader + Send>,
     /// What is left of a batch that was too long to convert at once.
     rest: Option<RecordBatch>,
     names: Vec<String>,
-    columns: Vec<Column>,
+    columns: Vec<ArrowColumn>,
     /// The rows of `columns` that are still to be given.
     rows: std::ops::Range<usize>,
     line: u64,
 }
 
-enum Column {
+enum ArrowColumn {
     /// The array knows which are null.
     Numbers(Vec<f64>, Option<ArrayRef>),
     Text(TextColumn),
 }
 
-impl Source for Columns {
+impl Source for ArrowSource {
     fn read(&mut self, block: &mut Block, rows: usize) -> Result<bool> {
         while !block.is_full(rows) {
             let Some(row) = self.rows.next() else {
@@ -67,9 +67,9 @@ impl Source for Columns {
             };
             for column in &self.columns {
                 block.push(match column {
-                    Column::Numbers(_, Some(array)) if array.is_null(row) => Cell::EMPTY,
-                    Column::Numbers(numbers, _) => Cell::Number(numbers[row]),
-                    Column::Text(cells) => Cell::Text(cells.get(row).as_bytes()),
+                    ArrowColumn::Numbers(_, Some(array)) if array.is_null(row) => Cell::EMPTY,
+                    ArrowColumn::Numbers(numbers, _) => Cell::Number(numbers[row]),
+                    ArrowColumn::Text(cells) => Cell::Text(cells.get(row).as_bytes()),
                 });
             }
             self.line += 1;
@@ -79,7 +79,7 @@ impl Source for Columns {
     }
 }
 
-impl Columns {
+impl ArrowSource {
     /// Converts the next rows, if there are any.
     fn advance(&mut self) -> Result<bool> {
         let mut batches = self.rest.take().map(Ok).into_iter().chain(&mut self.batches);
@@ -140,14 +140,14 @@ fn flatten(name: String, array: ArrayRef, known: &[String], leaves: &mut Vec<(St
     Ok(())
 }
 
-fn convert(array: ArrayRef) -> Column {
-    let numbers = |numbers: Vec<f64>| Column::Numbers(numbers, (array.null_count() > 0).then(|| array.clone()));
+fn convert(array: ArrayRef) -> ArrowColumn {
+    let numbers = |numbers: Vec<f64>| ArrowColumn::Numbers(numbers, (array.null_count() > 0).then(|| array.clone()));
     let text = |cell: &dyn Fn(usize) -> String| {
         let cell = |row| if array.is_null(row) { String::new() } else { cell(row) };
-        Column::Text(TextColumn::new("", (0..array.len()).map(cell)))
+        ArrowColumn::Text(TextColumn::new("", (0..array.len()).map(cell)))
     };
     let strings = |cells: &mut dyn Iterator<Item = Option<&str>>| {
-        Column::Text(TextColumn::new("", cells.map(Option::unwrap_or_default)))
+        ArrowColumn::Text(TextColumn::new("", cells.map(Option::unwrap_or_default)))
     };
     let decimals = |cell: &dyn Fn(usize) -> String| {
         numbers((0..array.len()).map(|row| cell(row).parse().unwrap_or(f64::NAN)).collect())

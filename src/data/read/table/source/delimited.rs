@@ -4,22 +4,22 @@ use std::io::{Cursor, Read};
 
 use super::delimiter::Sample;
 use super::records::Records;
-use super::{Head, Source, Table};
+use super::{Head, OpenTable, Source};
 use crate::data::dataset::block_rows;
-use crate::data::read::decision::Decision;
 use crate::data::read::input::{Input, unreadable};
+use crate::data::read::notice::Notice;
 use crate::data::read::table::block::Block;
 use crate::data::read::text::Text;
 use crate::data::{DataError, ReadOptions, Result, TextColumn, limits};
 
 type Delimited = Records<std::io::Chain<Cursor<Vec<u8>>, Text>>;
 
-pub fn open(input: Input, options: &ReadOptions) -> Result<Table> {
+pub fn open(input: Input, options: &ReadOptions) -> Result<OpenTable> {
     let mut text = Text::new(input.stream, options)?;
     let (head, whole_lines) = head(&mut text)?;
     let Sample { delimiter, rows, .. } = Sample::best(&head[..whole_lines], options);
     let source: Box<Delimited> = Box::new(Records::new(Cursor::new(head).chain(text), delimiter));
-    Ok(Table { source, head: Head::Rows(rows), delimiter: Some(delimiter) })
+    Ok(OpenTable { source, head: Head::Rows(rows), delimiter: Some(delimiter) })
 }
 
 /// The lines of a text that must have one cell in each.
@@ -45,8 +45,8 @@ impl Source for Delimited {
         Records::read(self, block, rows)
     }
 
-    fn decision(&self) -> Option<Decision> {
-        self.text().get_ref().1.decision()
+    fn notice(&self) -> Option<Notice> {
+        self.text().get_ref().1.notice()
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::records::Records;
 use crate::data::read::table::block::{Block, Row};
-use crate::data::read::table::cell::{Cell, Value};
+use crate::data::read::table::cell::{Cell, CellValue};
 use crate::data::read::table::layout::{sample, usual_width};
-use crate::data::{Mark, ReadOptions};
+use crate::data::{DecimalMark, ReadOptions};
 
 /// In order of preference.
 const CANDIDATES: [u8; 5] = *b"\t;,| ";
@@ -48,9 +48,9 @@ impl Sample {
             let before = words;
             for cell in row.cells() {
                 match cell.guess() {
-                    Value::Number(_) => digits += cell.bytes().iter().filter(|byte| byte.is_ascii_digit()).count(),
-                    Value::Word => words += 1,
-                    Value::Missing | Value::Error => {}
+                    CellValue::Number(_) => digits += cell.bytes().iter().filter(|byte| byte.is_ascii_digit()).count(),
+                    CellValue::Word => words += 1,
+                    CellValue::Missing | CellValue::Error => {}
                 }
             }
             header |= cells == 0 && words - before == self.width;
@@ -63,7 +63,7 @@ impl Sample {
     fn is_one_column_of_decimal_commas(&self, options: &ReadOptions) -> bool {
         let joined = |row: Row| row.cells().map(Cell::bytes).collect::<Vec<_>>().join(&b',');
         (self.delimiter, self.width) == (b',', 2)
-            && (self.rows.row(0).len() == 1 || options.decimal == Some(Mark::Comma))
-            && self.rows.rows().skip(1).all(|row| Cell::Text(&joined(row)).value(Mark::Comma) != Value::Word)
+            && (self.rows.row(0).len() == 1 || options.decimal == Some(DecimalMark::Comma))
+            && self.rows.rows().skip(1).all(|row| Cell::Text(&joined(row)).value(DecimalMark::Comma) != CellValue::Word)
     }
 }

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::loaded::Loaded;
-use super::{Head, Table};
+use super::{Head, OpenTable};
 use crate::data::error::excerpt;
 use crate::data::read::input::{Input, unreadable};
 use crate::data::read::table::block::Block;
@@ -15,12 +15,12 @@ use crate::data::read::table::cell::Cell;
 use crate::data::read::text::Text;
 use crate::data::{DataError, ReadOptions, Result};
 
-const MOST_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// JSON5's parser also takes the `NaN` and `Infinity` that Python writes, comments, and a comma at the end.
-pub fn open(input: Input, options: &ReadOptions) -> Result<Table> {
+pub fn open(input: Input, options: &ReadOptions) -> Result<OpenTable> {
     let mut text = BufReader::new(Text::new(input.stream, options)?);
-    let (mut records, mut line) = (Records::default(), String::new());
+    let (mut records, mut line) = (JsonRecords::default(), String::new());
     let broken = |line, cause: &dyn fmt::Display| DataError::NotRecords { line, cause: excerpt(&cause.to_string()) };
     let mut first_line = 0;
     for number in 1.. {
@@ -46,16 +46,16 @@ pub fn open(input: Input, options: &ReadOptions) -> Result<Table> {
         }
         records.check_size()?;
     }
-    let Records { rows, names, keyed, nested, .. } = records;
+    let JsonRecords { rows, names, keyed, nested, .. } = records;
     if first_line != u64::MAX && nested && options.expect.is_none() {
         return Err(broken(first_line, &"the whole table is one object"));
     }
-    let source = Box::new(Loaded { rows, width: names.len(), next: 0, decision: text.get_ref().decision() });
-    Ok(Table { source, head: if keyed { Head::Names(names) } else { Head::Unnamed(names.len()) }, delimiter: None })
+    let source = Box::new(Loaded { rows, width: names.len(), next: 0, notice: text.get_ref().notice() });
+    Ok(OpenTable { source, head: if keyed { Head::Names(names) } else { Head::Unnamed(names.len()) }, delimiter: None })
 }
 
 #[derive(Default)]
-struct Records {
+struct JsonRecords {
     rows: Block,
     names: Vec<String>,
     columns: HashMap<String, usize>,
@@ -68,7 +68,7 @@ struct Records {
     values: Vec<(usize, Result<f64, String>)>,
 }
 
-impl Records {
+impl JsonRecords {
     fn check_size(&self) -> Result<()> {
         Loaded::check_size(self.rows.len() + self.rows.empty_rows, self.names.len())
     }
@@ -106,7 +106,7 @@ impl Records {
 
 /// Takes one value: the array of all records at depth 0, a record at depth 1, and its cells below.
 struct Flatten<'a> {
-    records: &'a mut Records,
+    records: &'a mut JsonRecords,
     depth: usize,
 }
 
@@ -118,7 +118,7 @@ impl Flatten<'_> {
         read: impl FnOnce(Flatten) -> Result<T, E>,
     ) -> Result<T, E> {
         use fmt::Write;
-        if self.depth > MOST_DEPTH || self.records.check_size().is_err() {
+        if self.depth > MAX_DEPTH || self.records.check_size().is_err() {
             return Err(E::custom("it is nested too deeply, or too large"));
         }
         let length = self.records.path.len();

@@ -1,7 +1,7 @@
 //! A table that had to be read whole.
 
 use super::Source;
-use crate::data::read::decision::Decision;
+use crate::data::read::notice::Notice;
 use crate::data::read::table::block::Block;
 use crate::data::{Result, limits};
 
@@ -10,7 +10,7 @@ pub struct Loaded {
     /// Shorter rows are padded to this.
     pub width: usize,
     pub next: usize,
-    pub decision: Option<Decision>,
+    pub notice: Option<Notice>,
 }
 
 impl Loaded {
@@ -33,7 +33,7 @@ impl Source for Loaded {
         Ok(false)
     }
 
-    fn decision(&self) -> Option<Decision> {
-        self.decision.clone()
+    fn notice(&self) -> Option<Notice> {
+        self.notice.clone()
     }
 }

@@ -15,4 +15,4 @@ mod records;
 #[cfg(feature = "sheets")]
 pub mod sheet;
 
-pub use open_table::{Head, Source, Table};
+pub use open_table::{Head, OpenTable, Source};

@@ -1,7 +1,7 @@
 //! What opening a table gives, whatever its format.
 
 use crate::data::Result;
-use crate::data::read::decision::Decision;
+use crate::data::read::notice::Notice;
 use crate::data::read::table::block::Block;
 
 pub trait Source: Send {
@@ -9,13 +9,13 @@ pub trait Source: Send {
     fn read(&mut self, block: &mut Block, rows: usize) -> Result<bool>;
 
     /// What it had to decide to get at the rows.
-    fn decision(&self) -> Option<Decision> {
+    fn notice(&self) -> Option<Notice> {
         None
     }
 }
 
 /// A table that is ready to be read from its first row.
-pub struct Table {
+pub struct OpenTable {
     pub source: Box<dyn Source>,
     pub head: Head,
     /// Only text has one.

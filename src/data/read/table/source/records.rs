@@ -13,7 +13,7 @@ pub struct Records<R> {
     parser: csv_core::Reader,
     /// Whether a run of delimiters counts as one.
     aligned: bool,
-    lines: Lines,
+    lines: LineCounter,
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
@@ -25,7 +25,7 @@ impl<R: Read> Records<R> {
             text: BufReader::with_capacity(1 << 18, text.chain(&b"\n"[..])),
             parser: ReaderBuilder::new().delimiter(delimiter).build(),
             aligned: delimiter == b' ',
-            lines: Lines { current: 1, last_byte: 0 },
+            lines: LineCounter { current: 1, last_byte: 0 },
             bytes: vec![0; 1 << 10],
             ends: vec![0; 1 << 6],
         }
@@ -100,12 +100,12 @@ impl<R: Read> Records<R> {
 }
 
 /// Counts lines as an editor does, which the parser's own count does not for CR and CRLF.
-struct Lines {
+struct LineCounter {
     current: u64,
     last_byte: u8,
 }
 
-impl Lines {
+impl LineCounter {
     fn pass(&mut self, bytes: &[u8]) {
         let before = |at: usize| at.checked_sub(1).map_or(self.last_byte, |before| bytes[before]);
         let ends = memchr::memchr2_iter(b'\r', b'\n', bytes).filter(|&at| (before(at), bytes[at]) != (b'\r', b'\n'));

@@ -6,25 +6,25 @@ use std::io::{Cursor, Read, Seek};
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible, Sheets, open_workbook_auto_from_rs};
 
 use super::loaded::Loaded;
-use super::{Head, Source, Table};
+use super::{Head, OpenTable, Source};
 use crate::data::error::list;
-use crate::data::read::decision::Decision;
 use crate::data::read::input::{Input, damaged, guarded, unreadable};
+use crate::data::read::notice::Notice;
 use crate::data::read::table::block::Block;
 use crate::data::read::table::cell::Cell;
+use crate::data::read::table::counts::CellCounts;
 use crate::data::read::table::layout::{SAMPLE_ROWS, sample};
-use crate::data::read::table::survey::Survey;
 use crate::data::{DataError, ReadOptions, Result};
 
 /// A row and a column, from 0.
 type Place = (u32, u32);
 
-pub fn open(mut input: Input, options: &ReadOptions) -> Result<Table> {
+pub fn open(mut input: Input, options: &ReadOptions) -> Result<OpenTable> {
     let mut bytes = Vec::new();
     input.stream.read_to_end(&mut bytes).map_err(unreadable)?;
     let mut sheet = guarded("workbook", || choose_sheet(&bytes, options))?;
     let head = Head::Rows(sample(options, |rows, count| sheet.read(rows, count)));
-    Ok(Table { source: Box::new(Loaded { next: 0, ..sheet }), head, delimiter: None })
+    Ok(OpenTable { source: Box::new(Loaded { next: 0, ..sheet }), head, delimiter: None })
 }
 
 fn choose_sheet(bytes: &[u8], options: &ReadOptions) -> Result<Loaded> {
@@ -50,14 +50,13 @@ fn choose_sheet(bytes: &[u8], options: &ReadOptions) -> Result<Loaded> {
     let mut best: Option<(usize, &String, Loaded)> = None;
     for &name in &names {
         let sheet = load(&used_cells(&mut book, name).map_err(damaged("workbook"))?)?;
-        let numbers = Survey::of(sheet.rows.rows().take(SAMPLE_ROWS).flat_map(|row| row.cells())).numbers;
+        let numbers = CellCounts::of(sheet.rows.rows().take(SAMPLE_ROWS).flat_map(|row| row.cells())).numbers;
         if best.as_ref().is_none_or(|(most, ..)| numbers > 10 * most) {
             best = Some((numbers, name, sheet));
         }
     }
     let (_, name, mut sheet) = best.ok_or(DataError::Empty)?;
-    sheet.decision =
-        (names.len() > 1).then(|| Decision::Part { option: "sheet", name: name.clone(), parts: list(&names) });
+    sheet.notice = (names.len() > 1).then(|| Notice::Part { option: "sheet", name: name.clone(), parts: list(&names) });
     Ok(sheet)
 }
 
@@ -99,7 +98,7 @@ fn load(cells: &[(Place, Data)]) -> Result<Loaded> {
         }
         rows.end_row(u64::from(line[0].0.0) + 1);
     }
-    Ok(Loaded { rows, width: columns.len(), next: 0, decision: None })
+    Ok(Loaded { rows, width: columns.len(), next: 0, notice: None })
 }
 
 /// As ISO 8601 has it.

@@ -1,7 +1,7 @@
 //! Finds the rows that sum or average other rows, by their numbers.
 
-mod judge;
+mod aggregate;
 mod search;
 
-pub use judge::Kind;
-pub use search::{find, towers};
+pub use aggregate::Aggregate;
+pub use search::{dominates, find};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::data::Mark;
+use crate::data::DecimalMark;
 use crate::data::error::{excerpt, list};
 
 /// Some lines of a file: how many, and the first.
@@ -33,7 +33,7 @@ impl fmt::Display for Lines {
 }
 
 #[derive(Clone)]
-pub enum Decision {
+pub enum Notice {
     Encoding(&'static str),
     #[cfg_attr(not(any(feature = "archives", feature = "sheets")), expect(dead_code))]
     Part {
@@ -70,7 +70,7 @@ pub enum Decision {
     AssumedMark {
         line: u64,
         cell: String,
-        mark: Mark,
+        mark: DecimalMark,
     },
     Errors(Lines),
     Infinities(usize),
@@ -103,7 +103,7 @@ pub enum Decision {
     StoredValues,
 }
 
-impl fmt::Display for Decision {
+impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Encoding(name) => write!(f, "the text is read as {name}; option `encoding` picks another"),
@@ -131,7 +131,7 @@ impl fmt::Display for Decision {
 
             Self::DecimalComma => write!(f, "commas in numbers are read as decimal marks"),
             Self::AssumedMark { line, cell, mark } => {
-                let (this, other) = if *mark == Mark::Point { ("point", "comma") } else { ("comma", "point") };
+                let (this, other) = if *mark == DecimalMark::Point { ("point", "comma") } else { ("comma", "point") };
                 write!(
                     f,
                     "no cell shows the decimal mark, so the {this} in {cell:?} (line {line}) is read as one; \

@@ -7,57 +7,58 @@ use rayon::prelude::*;
 
 use super::block::Block;
 use super::cell::Cell;
-use super::survey::Survey;
-use crate::data::read::columns::Plan;
-use crate::data::read::decision::Decision;
-use crate::data::{Conventions, DataError, Mark, ReadOptions, Result};
+use super::counts::CellCounts;
+use crate::data::read::columns::ColumnRoles;
+use crate::data::read::notice::Notice;
+use crate::data::{Conventions, DataError, DecimalMark, ReadOptions, Result};
 
-pub struct Marks<'a> {
+pub struct DecimalMarks<'a> {
     /// For each feature, once it is known.
-    pub of_feature: Vec<Option<Mark>>,
+    pub of_feature: Vec<Option<DecimalMark>>,
     delimiter: Option<u8>,
     trained: Option<&'a Conventions>,
     /// The first choice that only the delimiter spoke for, and the line, column and text of its cell.
-    assumed: Option<(Mark, (u64, String, String))>,
+    assumed: Option<(DecimalMark, (u64, String, String))>,
 }
 
-impl<'a> Marks<'a> {
+impl<'a> DecimalMarks<'a> {
     pub fn new(features: usize, delimiter: Option<u8>, options: &'a ReadOptions) -> Self {
         Self { of_feature: vec![options.decimal; features], delimiter, trained: options.conventions(), assumed: None }
     }
 
-    pub fn choose(&mut self, block: &Block, plan: &Plan) -> Result<()> {
-        let cells = |feature: usize| block.rows().map(move |row| row.cell(plan.features[feature]));
-        let open: Vec<usize> = (0..plan.features.len()).filter(|&it| self.of_feature[it].is_none()).collect();
+    pub fn choose(&mut self, block: &Block, roles: &ColumnRoles) -> Result<()> {
+        let cells = |feature: usize| block.rows().map(move |row| row.cell(roles.features[feature]));
+        let open: Vec<usize> = (0..roles.features.len()).filter(|&it| self.of_feature[it].is_none()).collect();
         if self.assumed.is_none() && !open.par_iter().any(|&feature| cells(feature).any(has_mark)) {
             return Ok(());
         }
-        let surveys: Vec<Survey> = (0..plan.features.len()).into_par_iter().map(|it| Survey::of(cells(it))).collect();
-        let of_table = leaning(surveys.iter().map(|survey| survey.lean).sum());
+        let cell_counts: Vec<CellCounts> =
+            (0..roles.features.len()).into_par_iter().map(|it| CellCounts::of(cells(it))).collect();
+        let of_table = majority(cell_counts.iter().map(|counts| counts.point_votes).sum());
         if let Some((mark, place)) = self.assumed.take_if(|_| of_table.is_some())
             && of_table != Some(mark)
         {
             return Err(ambiguous(place));
         }
-        let alike = self.trained.filter(|trained| self.is_written_like(trained, &surveys));
+        let alike = self.trained.filter(|trained| self.is_written_like(trained, &cell_counts));
 
         for feature in open {
-            let Survey { lean, open_point, open_comma, .. } = surveys[feature];
+            let CellCounts { point_votes, open_point, open_comma, .. } = cell_counts[feature];
             let inherited = alike.and_then(|trained| *trained.decimal_marks.get(feature)?);
-            let shown = leaning(lean).or(inherited).or(of_table);
-            let Some(at) = open_comma.or(open_point).filter(|_| lean == 0) else {
+            let shown = majority(point_votes).or(inherited).or(of_table);
+            let Some(at) = open_comma.or(open_point).filter(|_| point_votes == 0) else {
                 self.of_feature[feature] = shown;
                 continue;
             };
             let usual = match (open_point, open_comma) {
-                (_, None) => Some(Mark::Point),
+                (_, None) => Some(DecimalMark::Point),
                 // Semicolons are what a spreadsheet writes where the comma is taken by decimals.
-                (None, _) if self.delimiter == Some(b';') => Some(Mark::Comma),
+                (None, _) if self.delimiter == Some(b';') => Some(DecimalMark::Comma),
                 _ => None,
             };
             let mut mark = shown.or(usual);
             let plain =
-                mark == Some(Mark::Point) && open_comma.is_none() && matches!(self.delimiter, Some(b',' | b' '));
+                mark == Some(DecimalMark::Point) && open_comma.is_none() && matches!(self.delimiter, Some(b',' | b' '));
             let doubtful = !plain && (of_table.is_none() || mark != of_table);
             if doubtful && shown.is_none() && mark.is_some_and(|mark| looks_grouped(cells(feature), mark)) {
                 mark = None;
@@ -69,10 +70,10 @@ impl<'a> Marks<'a> {
                         (mark, fitting) => mark.or(fitting),
                     },
                     // With no size to go by, a model's decimal point is no proof that a comma parts thousands.
-                    None => mark.filter(|&mark| mark == Mark::Comma || open_comma.is_none()),
+                    None => mark.filter(|&mark| mark == DecimalMark::Comma || open_comma.is_none()),
                 };
             }
-            let place = block.row(at).locate(plan.features[feature], &plan.names);
+            let place = block.row(at).locate(roles.features[feature], &roles.names);
             let Some(mark) = mark else { return Err(ambiguous(place)) };
             if doubtful && shown.is_none() {
                 self.assumed.get_or_insert((mark, place));
@@ -82,15 +83,17 @@ impl<'a> Marks<'a> {
         Ok(())
     }
 
-    pub fn decision(&mut self) -> Option<Decision> {
-        let assumed = self.assumed.take().map(|(mark, (line, _, cell))| Decision::AssumedMark { line, cell, mark });
-        assumed.or(self.of_feature.contains(&Some(Mark::Comma)).then_some(Decision::DecimalComma))
+    pub fn notice(&mut self) -> Option<Notice> {
+        let assumed = self.assumed.take().map(|(mark, (line, _, cell))| Notice::AssumedMark { line, cell, mark });
+        assumed.or(self.of_feature.contains(&Some(DecimalMark::Comma)).then_some(Notice::DecimalComma))
     }
 
     /// A file that contradicts a mark, or differs in its use of the comma as a delimiter, was written in another way.
-    fn is_written_like(&self, trained: &Conventions, surveys: &[Survey]) -> bool {
-        let agree = |(then, now): (&Option<Mark>, &Survey)| then.zip(leaning(now.lean)).is_none_or(|(a, b)| a == b);
-        trained.decimal_marks.iter().zip(surveys).all(agree)
+    fn is_written_like(&self, trained: &Conventions, cell_counts: &[CellCounts]) -> bool {
+        let agree = |(then, now): (&Option<DecimalMark>, &CellCounts)| {
+            then.zip(majority(now.point_votes)).is_none_or(|(a, b)| a == b)
+        };
+        trained.decimal_marks.iter().zip(cell_counts).all(agree)
             && trained.comma_delimited == (self.delimiter == Some(b','))
     }
 }
@@ -103,17 +106,19 @@ pub fn magnitude(values: impl Iterator<Item = f64>) -> Option<i16> {
 }
 
 /// The mark with which the cells are of about this magnitude, if only one is.
-fn fitting<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, trained: i16) -> Option<Mark> {
+fn fitting<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, trained: i16) -> Option<DecimalMark> {
     let size = |mark| magnitude(cells.clone().filter_map(|cell| cell.value(mark).number()));
-    match [Mark::Point, Mark::Comma].map(|mark| size(mark).is_some_and(|size| size.abs_diff(trained) <= 1)) {
-        [true, false] => Some(Mark::Point),
-        [false, true] => Some(Mark::Comma),
+    match [DecimalMark::Point, DecimalMark::Comma]
+        .map(|mark| size(mark).is_some_and(|size| size.abs_diff(trained) <= 1))
+    {
+        [true, false] => Some(DecimalMark::Point),
+        [false, true] => Some(DecimalMark::Comma),
         _ => None,
     }
 }
 
 /// Whatever writes 1.2 as `1.200` does not write `980`, so there this mark more likely parts thousands.
-fn looks_grouped<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, mark: Mark) -> bool {
+fn looks_grouped<'a>(cells: impl Iterator<Item = Cell<'a>> + Clone, mark: DecimalMark) -> bool {
     let numbers = cells.filter(|cell| cell.value(mark).number().is_some_and(|number| number != 0.0));
     numbers.clone().any(|cell| has_mark(cell) && cell.bytes().ends_with(b"0")) && !numbers.clone().all(has_mark)
 }
@@ -126,6 +131,6 @@ fn ambiguous((line, column, cell): (u64, String, String)) -> DataError {
     DataError::AmbiguousNumber { line, column, cell }
 }
 
-fn leaning(lean: i64) -> Option<Mark> {
-    (lean != 0).then_some(if lean > 0 { Mark::Point } else { Mark::Comma })
+fn majority(point_votes: i64) -> Option<DecimalMark> {
+    (point_votes != 0).then_some(if point_votes > 0 { DecimalMark::Point } else { DecimalMark::Comma })
 }
