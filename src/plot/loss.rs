@@ -1,10 +1,9 @@
 //! The curves of a training run.
 
-use statrs::statistics::{Data, Median};
-
 use super::axis::{Axis, Span, Ticks};
 use super::chart::{Chart, Panel, Point, Primitive};
 use super::palette::{BLUE, ORANGE};
+use super::statistics::median;
 
 /// The steep fall at the start belongs in the picture, so only a value this many times the median is an outlier.
 const OUTLIER_FACTOR: f64 = 100.0;
@@ -50,8 +49,8 @@ pub fn loss_curves(epochs: &[Epoch]) -> Chart {
     let mut outliers = 0;
     for (title, curves) in panels {
         let values = || curves.iter().flat_map(|(points, _)| points).map(|point| point.1);
-        let sizes = Data::new(values().map(f64::abs).filter(|size| size.is_finite()).collect::<Vec<_>>());
-        let limit = OUTLIER_FACTOR * sizes.median().max(1.0);
+        let sizes = values().map(f64::abs).filter(|size| size.is_finite()).collect();
+        let limit = OUTLIER_FACTOR * median(sizes).max(1.0);
         let span = Span::of(values().filter(|value| value.abs() <= limit));
         outliers += values().filter(|&value| value.is_finite() && !span.contains(value)).count();
         let primitives = curves.iter().map(|(points, colour)| Primitive::Line(thin(points), *colour)).collect();

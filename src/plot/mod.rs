@@ -20,6 +20,7 @@ mod kl;
 mod loss;
 mod palette;
 mod report;
+mod statistics;
 mod sweep;
 mod text;
 

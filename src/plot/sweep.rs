@@ -2,8 +2,6 @@
 
 use image::{Rgb, RgbImage};
 use plotters::style::Color;
-use statrs::distribution::{ContinuousCDF, Normal};
-use statrs::statistics::Statistics;
 
 use super::axis::{Axis, Span};
 use super::chart::{Chart, Panel, Primitive};
@@ -11,6 +9,7 @@ use super::error::{PlotError, count_rows, expect_count};
 use super::examples::{COLUMNS_SHOWN, Pictures, Table};
 use super::kl::largest_first;
 use super::palette;
+use super::statistics::{mean_and_variance, min_and_max, normal_quantile};
 use super::text::{latent_name, number, shorten};
 
 /// Odd, so that the middle step is the prior's centre, or a path's.
@@ -41,8 +40,8 @@ impl Latent {
             let usual = Span::without_outliers(values());
             let kept: Vec<f64> = values().filter(|&z| usual.contains(z)).collect();
             count_rows("finite codes", &kept, 1)?;
-            let variance = kept.iter().population_variance();
-            Ok(Self { mean: kept.mean(), std: variance.sqrt(), information: variance })
+            let (mean, variance) = mean_and_variance(&kept);
+            Ok(Self { mean, std: variance.sqrt(), information: variance })
         };
         (0..latents).map(fit).collect()
     }
@@ -75,7 +74,7 @@ impl Sweep {
         let mut plane = ranked[..latents.len().min(2)].to_vec();
         plane.sort_unstable();
         let (across, up) = (plane[0], plane.get(1).copied());
-        let quantile = |step| Normal::standard().inverse_cdf((step as f64 + 0.5) / MANIFOLD_STEPS as f64);
+        let quantile = |step| normal_quantile((step as f64 + 0.5) / MANIFOLD_STEPS as f64);
         let steps: Vec<f64> = (0..MANIFOLD_STEPS).map(quantile).collect();
         let heights = if up.is_some() { steps.iter().rev().copied().collect() } else { vec![0.0] };
         let mut codes = Vec::new();
@@ -200,7 +199,7 @@ impl Sweep {
         });
         // Enough digits to tell the two ends apart.
         let digits = 3 + (span.low.abs() / span.width()).log10() as usize;
-        let [low, high] = [Statistics::min(column), Statistics::max(column)].map(|value| number(value, digits));
+        let [low, high] = min_and_max(column).map(|value| number(value, digits));
         self.picture_panel(vec![name.into(), format!("{low} to {high}")], map)
     }
 
