@@ -127,7 +127,7 @@ fn legacy_encodings_are_detected() {
 fn an_encoding_may_be_given() {
     let named = |name: &str| ReadOptions { encoding: Some(name.into()), ..ReadOptions::default() };
     let unmarked: Vec<u8> = "é,b\n1,2\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_fails(read("t.csv", "a,b\n1,2\n".replace("", "\0")), &["option `encoding`"]);
+    assert_fails(read("t.csv", "a,b\n1,2\n".replace("", "\0")), &["option `encoding=utf-16le`"]);
     assert_eq!(columns(&read_with("t.csv", unmarked, &named("utf-16-le")).unwrap()), ["é", "b"]);
     assert_eq!(columns(&read_with("t.csv", b"\xe9,b\n1,2\n", &named("cp1251")).unwrap()), ["й", "b"]);
     assert_fails(read_with("t.csv", b"a,b\n1,caf\xe9\n2,x\n", &named("utf-8")), &["line 2", "UTF-8"]);
