@@ -1,60 +1,75 @@
-//! Builds and trains a VAE that the command line cannot: residual blocks in the encoder, a shallow decoder,
-//! and a penalty that makes the decoder's hidden layer sparse.
+//! Builds and trains a VAE that the command line cannot: residual convolutional blocks with a normalisation made of
+//! plain ops, and a grid of latents.
 //!
-//! `cargo run --example custom_network`
+//! `cargo run --release --example custom_network`
 
-use elbo::data::Values;
+use elbo::data::{Form, Values};
 use elbo::exec::{Feed, Program, Step};
-use elbo::graph::{Activation, Graph, GraphError, Layout, Source, Value};
+use elbo::graph::{Activation, Adam, Axis, Graph, GraphError, Init, Source, Value, Window};
 use elbo::plan::plan;
 use elbo::{Dataset, Gpu};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-const BATCH: usize = 64;
-const EPOCHS: usize = 5;
-const HIDDEN: Layout = Layout::Plain(64);
-const LATENTS: usize = 8;
-/// The weight of the sparsity penalty.
-const SPARSITY: f64 = 0.05;
+const BATCH: usize = 32;
+const EPOCHS: usize = 3;
+const CHANNELS: usize = 16;
+const LATENT_CHANNELS: usize = 2;
+/// Keeps a picture's size.
+const SAME: Window = Window::new(3, 1, 1);
 
-/// x + dense(silu(dense(x)))
+/// Scales each example to a root mean square of 1, and then each channel by a learned gain.
+fn rms_norm(graph: &mut Graph, name: &str, x: Value) -> Result<Value, GraphError> {
+    let (squares, epsilon) = (graph.square(x), graph.constant(1e-5)?);
+    let mean_square = graph.mean(squares, Axis::Features)?;
+    let mean_square = graph.add(mean_square, epsilon)?;
+    let root = graph.sqrt(mean_square)?;
+    let (normal, gain) = (graph.divide(x, root)?, graph.parameter(name, CHANNELS, Init::Constant(1.0))?);
+    graph.multiply(normal, gain)
+}
+
+/// x + conv(silu(conv(norm(x))))
 fn residual_block(graph: &mut Graph, name: &str, x: Value) -> Result<Value, GraphError> {
-    let inner = graph.dense(&format!("{name}.inner"), x, HIDDEN)?;
+    let normal = rms_norm(graph, &format!("{name}.gain"), x)?;
+    let inner = graph.convolution(&format!("{name}.inner"), normal, CHANNELS, SAME)?;
     let inner = graph.activate(inner, Activation::Silu);
-    let change = graph.dense(&format!("{name}.outer"), inner, HIDDEN)?;
+    let change = graph.convolution(&format!("{name}.outer"), inner, CHANNELS, SAME)?;
     graph.add(x, change)
 }
 
-fn network(pixels: Layout) -> Result<Graph, GraphError> {
+/// For pictures whose sides are multiples of four.
+fn network(picture: [usize; 3]) -> Result<Graph, GraphError> {
     let mut graph = Graph::new(BATCH)?;
-    let batch = graph.examples(Source::bytes(pixels))?;
-    let mut trunk = graph.dense("encoder.input", batch.input, HIDDEN)?;
-    for block in 0..2 {
-        trunk = residual_block(&mut graph, &format!("encoder.block.{block}"), trunk)?;
-    }
-    let heads = graph.heads("encoder.mean", "encoder.log_variance", trunk, LATENTS)?;
+    let batch = graph.examples(Source::bytes(picture))?;
+    let x = graph.convolution("encoder.input", batch.input, CHANNELS, Window::new(4, 4, 0))?;
+    let x = residual_block(&mut graph, "encoder.block", x)?;
+    let heads = graph.convolution("encoder.heads", x, 2 * LATENT_CHANNELS, SAME)?;
     let draws = graph.draws(1, false)?;
     let z = graph.draw(heads, draws)?;
 
-    let hidden = graph.dense("decoder.hidden", z, Layout::Plain(96))?;
-    let hidden = graph.activate(hidden, Activation::Relu);
-    let logits = graph.dense("decoder.output", hidden, pixels)?;
+    let x = graph.convolution("decoder.input", z, CHANNELS, SAME)?;
+    let x = residual_block(&mut graph, "decoder.block", x)?;
+    let x = graph.upsample(x, 2)?;
+    let x = graph.convolution("decoder.smooth", x, CHANNELS, SAME)?;
+    let x = graph.activate(x, Activation::Silu);
+    let logits = graph.transposed_convolution("decoder.output", x, picture, Window::new(4, 2, 1))?;
 
     let (reconstruction, kl) = (graph.bernoulli(logits, batch.target)?, graph.kl(heads, 0.0)?);
     graph.report("reconstruction", reconstruction);
     graph.report("kl", kl);
-    graph.report("activity", hidden);
-    // A ReLU is never negative, so the sum of its cells is their L1 norm. Each step's beta weighs it.
-    graph.minimise(&[reconstruction, kl], &[hidden])?;
+    let parameters: Vec<Value> = graph.parameters().map(|(_, value)| value).collect();
+    let optimiser = Adam { weight_decay: 0.01, ..Adam::default() };
+    optimiser.minimise(&mut graph, &[reconstruction, kl], &[], &parameters)?;
     Ok(graph)
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let data = Dataset::read("shapes", &Default::default())?;
-    let Values::Bytes(pixels) = data.values() else { return Err("the built-in pictures have 8 bits".into()) };
-    let graph = network(Layout::Plain(data.form().features()))?;
+    let (Values::Bytes(pixels), &Form::Pictures { channels, height, width, .. }) = (data.values(), data.form()) else {
+        return Err("the built-in pictures have 8 bits".into());
+    };
+    let graph = network([channels, height, width])?;
 
     let gpu = Gpu::best()?;
     let mut program = Program::new(&gpu, plan(&graph, gpu.profile(), Default::default())?)?;
@@ -66,13 +81,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for epoch in 1..=EPOCHS {
         order.shuffle(&mut random);
         let steps = order.chunks(BATCH).zip(&mut numbers).map(|(batch, number)| Step::new(batch, number));
-        program.run(&mut feed, steps.map(|step| Step { beta: SPARSITY, ..step }))?;
+        program.run(&mut feed, steps.map(|step| Step { rate: 5e-3, ..step }))?;
 
         let totals = program.take_totals()?;
-        let [reconstruction, kl, activity] =
-            ["reconstruction", "kl", "activity"].map(|name| totals.sum(name) / data.len() as f64);
-        let loss = reconstruction + kl + SPARSITY * activity;
-        println!("epoch {epoch}: loss {loss:5.1}, reconstruction {reconstruction:5.1}, KL {kl:4.1}, L1 {activity:4.1}");
+        let [reconstruction, kl] = ["reconstruction", "kl"].map(|name| totals.sum(name) / data.len() as f64);
+        println!("epoch {epoch}: loss {:5.1}, reconstruction {reconstruction:5.1}, KL {kl:4.1}", reconstruction + kl);
     }
     Ok(())
 }

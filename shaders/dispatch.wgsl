@@ -1,37 +1,30 @@
-// A dispatch: several tasks, each a main loop with its loads and its epilogue.
-// Independent tasks take ranges of workgroups. In a chain, every workgroup instead runs all the
-// tasks in turn on its own few rows.
-{% if true in f16_arenas %}
-enable f16;
-{% endif %}
-{% if memory.halves %}
-enable wgpu_cooperative_matrix;
-{% endif %}
-
+// The shader of a dispatch: several tasks, each a fused kernel.
+// Independent tasks take ranges of the workgroups (horizontal fusion). In a chain, every workgroup instead runs all
+// the tasks in turn, on its own few rows of the batch.
 {% include "bindings.wgsl" %}
-{% include "tiles.wgsl" %}
+{% include "types.wgsl" %}
 {% include "math/common.wgsl" %}
 {% include "math/random.wgsl" %}
 {% include "math/examples.wgsl" %}
 {% include "math/activation.wgsl" %}
 {% include "math/latent.wgsl" %}
 {% include "math/likelihood.wgsl" %}
-{% include "math/adam.wgsl" %}
+{% include "math/optimiser.wgsl" %}
 
-{% if memory.scratch %}
-var<workgroup> scratch: array<vec4f, {{ memory.scratch }}>;
+{% if SCRATCH_LENGTH %}
+var<workgroup> scratch: array<vec4f, SCRATCH_LENGTH>;
 {% endif %}
-{% if memory.activations %}
-// What a chain's tasks hand on. Storage would have to be coherent, and would cost a trip through the cache.
-var<workgroup> activations: array<vec4f, {{ memory.activations }}>;
+{% if ACTIVATIONS_LENGTH %}
+// What a chain's tasks pass on. Storage would have to be coherent, and would cost a trip through the cache.
+var<workgroup> activations: array<vec4f, ACTIVATIONS_LENGTH>;
 {% endif %}
-{% if memory.halves %}
-var<workgroup> halves: array<{{ "vec4<f16>" if halves_in_fours else "f16" }}, {{ memory.halves * (1 if halves_in_fours else 4) }}>;
-var<workgroup> sums: array<f32, {{ memory.sums }}>;
+{% if HALVES_LENGTH %}
+var<workgroup> halves: array<{{ half_element }}, HALVES_LENGTH>;
+var<workgroup> sums: array<f32, SUMS_LENGTH>;
 var<private> subgroup: u32;
 {% endif %}
 
-// The workgroups of the dispatch that this launch runs, and among how many runs they are interleaved.
+// The workgroups of the dispatch that this launch runs, and among how many CPU threads they are interleaved.
 struct Launch {
     first: u32,
     stop: u32,
@@ -45,27 +38,23 @@ const launch = Launch({{ only_launch | join(", ") }});
 @group(2) @binding(0) var<uniform> launch: Launch;
 {% endif %}
 
-{% for function in functions %}
-{{ function }}
-
-{% endfor %}
+{{ functions }}
 {% block declarations %}{% endblock %}
-@compute @workgroup_size({{ threads }})
+
+@compute @workgroup_size(THREADS)
 fn main(
-    @builtin(workgroup_id) place: vec3u,
+    @builtin(workgroup_id) id: vec3u,
     @builtin(local_invocation_index) thread: u32,
-{% if memory.halves %}
+{% if HALVES_LENGTH %}
     @builtin(subgroup_id) subgroup_id: u32,
 {% endif %}
 ) {
-{% if lazy_descriptors %}
-    // No arena is empty. But lavapipe finds a buffer where it is first used, and is slow ever after if that is in a loop.
-    let empty = {% for arena in f16_arenas %}u32(arrayLength(&arena{{ loop.index0 }}) == 0u) | {% endfor %}0u;
-    let group = launch.first + place.x * launch.interleave + place.y + empty;
-{% else %}
-    let group = launch.first + place.x * launch.interleave + place.y;
-{% endif %}
-{% if memory.halves %}
+    var group = launch.first + id.x * launch.interleave + id.y;
+{% for _ in arenas if lazy_descriptors %}
+    // Adds nothing. But lavapipe looks a buffer up where it is first used, and is slow ever after if that is in a loop.
+    group += u32(arrayLength(&arena{{ loop.index0 }}) == 0u);
+{% endfor %}
+{% if HALVES_LENGTH %}
     subgroup = subgroup_id;
 {% endif %}
     if group >= launch.stop { return; }
@@ -73,11 +62,11 @@ fn main(
 {% for task in tasks %}
 {% if chained %}
     for (var tile = 0u; tile < {{ task.repeats }}u; tile++) { task_{{ loop.index0 }}(group * {{ task.repeats }}u + tile, thread); }
-{% if memory.activations %}
+{% if ACTIVATIONS_LENGTH %}
     workgroupBarrier();
 {% endif %}
 {% else %}
-    {{ "if" if loop.first else "else if" }} group < {{ task.first + task.groups }}u { task_{{ loop.index0 }}(group - {{ task.first }}u, thread); }
+    {{ "if" if loop.first else "else if" }} group < {{ task.stop }}u { task_{{ loop.index0 }}(group - {{ task.first }}u, thread); }
 {% endif %}
 {% endfor %}
 {% endblock %}

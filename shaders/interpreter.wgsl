@@ -3,13 +3,14 @@
 {% extends "dispatch.wgsl" %}
 
 {% block table %}
-    table: array<Sizes, {{ most_tasks }}>,
+    table: array<Sizes, MOST_TASKS>,
 {% endblock %}
 
 {% block declarations %}
 struct Sizes {
+    @align(16)
 {% for field in fields %}
-    {{ "@align(16) " if loop.first else "" }}{{ field }}: u32,
+    {{ field }}: u32,
 {% endfor %}
 }
 
@@ -20,9 +21,10 @@ var<private> size: Sizes;
 fn fetch_{{ loop.index0 }}(cell: Cell) -> u32 { return 0u; }
 
 fn finish_{{ loop.index0 }}(cell: Cell, nothing: u32, sum: vec4f) {
-{% for id in epilogues %}
-    {{ "" if loop.first else "else " }}{{ "" if loop.last else "if size.epilogue == " ~ id ~ "u " }}{ finish_e{{ id }}(cell, fetch_e{{ id }}(cell), sum); }
+{% for id in epilogues[:-1] %}
+    if size.epilogue == {{ id }}u { finish_e{{ id }}(cell, fetch_e{{ id }}(cell), sum); } else
 {% endfor %}
+    { finish_e{{ epilogues | last }}(cell, fetch_e{{ epilogues | last }}(cell), sum); }
 }
 
 {% endfor %}
@@ -42,7 +44,7 @@ fn finish_{{ loop.index0 }}(cell: Cell, nothing: u32, sum: vec4f) {
             tile++;
             if tile == (own_group + 1u) * sizes.repeats { break; }
         }
-{% if memory.activations %}
+{% if ACTIVATIONS_LENGTH %}
         workgroupBarrier();
 {% endif %}
     }

@@ -16,26 +16,41 @@
 //! ```
 //!
 //! [`Training`] adds progress, cancellation, checkpoints and resuming. For networks of your own, build a
-//! [`graph`], [`plan`] it, and run it with [`exec`].
+//! [`graph`], [`plan`] it, and run it with [`exec`]. That engine builds alone, with `default-features = false`.
 
-pub mod bench;
-pub mod data;
 pub mod exec;
 pub mod gpu;
 pub mod graph;
-mod infer;
 mod kernels;
-mod model;
 pub mod plan;
+
+#[cfg(feature = "models")]
+pub mod bench;
+#[cfg(feature = "models")]
+pub mod data;
+#[cfg(feature = "models")]
+mod infer;
+#[cfg(feature = "models")]
+mod model;
 #[cfg(feature = "plot")]
 pub mod plot;
+#[cfg(feature = "test-hooks")]
+#[doc(hidden)]
+pub mod reference;
+#[cfg(all(feature = "models", not(feature = "test-hooks")))]
+mod reference;
+#[cfg(feature = "models")]
 mod train;
 
-pub use data::Dataset;
 pub use gpu::Gpu;
-pub use infer::{Figures, Inference, Request, SampleOptions, Scores};
 pub use kernels::{Activation, Precision};
-pub use model::{
-    Architecture, Epoch, Error, Likelihood, Model, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance,
+#[cfg(feature = "models")]
+pub use {
+    data::Dataset,
+    infer::{Inference, Metrics, Request, SampleOptions, Scores},
+    model::{
+        Architecture, Epoch, Error, Half, Likelihood, LrScaling, Model, ModelKind, OptionInfo, Recipe, Result, Scaling,
+        TrainOptions, Variance, VarianceUpdate,
+    },
+    train::{Outcome, Progress, Training, train},
 };
-pub use train::{Outcome, Progress, Training, train};

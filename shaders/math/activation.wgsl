@@ -13,7 +13,7 @@ fn tanh_value(x: vec4f) -> vec4f { return tanh(clamp(x, vec4f(-15.0), vec4f(15.0
 fn tanh_gradient(upstream: vec4f, y: vec4f) -> vec4f { return upstream * (1.0 - y * y); }
 
 fn sigmoid_value(x: vec4f) -> vec4f {
-    let small = decay(x);
+    let small = exp_minus_abs(x);
     return select(small, vec4f(1.0), x > vec4f()) / (1.0 + small);
 }
 fn sigmoid_gradient(upstream: vec4f, y: vec4f) -> vec4f { return upstream * y * (1.0 - y); }

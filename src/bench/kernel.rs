@@ -1,9 +1,7 @@
 //! A kernel at one size. Only one that has given right results can be timed.
 
 use super::check::Mismatch;
-use super::planned::Planned;
-use super::yardstick::Yardstick;
-use super::{LEAST_SECONDS, median_seconds};
+use super::median::{LEAST_SECONDS, median_seconds};
 use crate::gpu::Gpu;
 use crate::model::{Error, Result};
 use crate::plan::Tile;
@@ -64,16 +62,16 @@ pub struct Kernel {
     pub size: String,
     /// What one run does.
     pub work: Work,
-    pub(super) subject: Subject,
+    pub(super) code: Box<dyn Runnable>,
 }
 
-pub(super) enum Subject {
-    Yardstick(Yardstick),
-    Planned(Box<Planned>),
+pub(super) trait Runnable {
+    /// Compiles it, and runs it once.
+    fn run(&self, gpu: &Gpu) -> Result<Compiled<'_>>;
 }
 
 /// A kernel that has run once.
-pub(super) struct Trial<'a> {
+pub(super) struct Compiled<'a> {
     pub mismatch: Option<Mismatch>,
     pub tile: Option<Tile>,
     /// The mean seconds of so many runs in one submission.
@@ -82,7 +80,7 @@ pub(super) struct Trial<'a> {
 
 /// A compiled kernel whose results were right.
 pub struct CheckedKernel<'a> {
-    trial: Trial<'a>,
+    compiled: Compiled<'a>,
     most_repeats: usize,
 }
 
@@ -94,32 +92,29 @@ impl Kernel {
 
     /// Compiles it, runs it on seeded inputs, and compares some of its results with f64 on the host.
     pub fn check(&self, gpu: &Gpu) -> Result<CheckedKernel<'_>, KernelError> {
-        let trial = match &self.subject {
-            Subject::Yardstick(yardstick) => yardstick.run(gpu)?,
-            Subject::Planned(planned) => planned.run(gpu)?,
-        };
-        if let Some(Mismatch { index, got, expected }) = trial.mismatch {
+        let compiled = self.code.run(gpu)?;
+        if let Some(Mismatch { index, got, expected }) = compiled.mismatch {
             let (kernel, device) = (self.label(), gpu.info().name.clone());
             return Err(KernelError::WrongResult { kernel, device, index, got, expected });
         }
-        let most_repeats = ((MOST_SECONDS / (trial.time)(1)?) as usize).clamp(1, MOST_REPEATS);
-        Ok(CheckedKernel { trial, most_repeats })
+        let most_repeats = ((MOST_SECONDS / (compiled.time)(1)?) as usize).clamp(1, MOST_REPEATS);
+        Ok(CheckedKernel { compiled, most_repeats })
     }
 }
 
 impl CheckedKernel<'_> {
     /// The tile that the planner chose, if it is a product.
     pub fn tile(&self) -> Option<Tile> {
-        self.trial.tile
+        self.compiled.tile
     }
 
     /// The seconds that so many runs take in all, by the device's clock where it has one.
     pub fn time(&self, repeats: usize) -> Result<f64> {
         let submissions = (0..repeats).step_by(self.most_repeats).map(|done| self.most_repeats.min(repeats - done));
-        submissions.map(|repeats| Ok((self.trial.time)(repeats)? * repeats as f64)).sum()
+        submissions.map(|repeats| Ok((self.compiled.time)(repeats)? * repeats as f64)).sum()
     }
 
     pub(super) fn median_seconds(&self) -> Result<f64> {
-        median_seconds(LEAST_SECONDS, self.most_repeats, &self.trial.time)
+        median_seconds(LEAST_SECONDS, self.most_repeats, &self.compiled.time)
     }
 }

@@ -1,48 +1,29 @@
 //! Benchmarks of the kernels and of the training step.
 
+mod bandwidth;
+mod baseline;
 mod catalogue;
 mod check;
 mod fit;
+mod graph_kernel;
+mod isolated_product;
 mod kernel;
-mod lone_product;
-mod planned;
+mod median;
 mod products;
 mod rates;
 mod search;
 mod sizes;
 mod step;
-mod streams;
 mod timings;
 mod tune;
 mod workload;
-mod yardstick;
 
 pub use catalogue::kernels;
+pub use isolated_product::TileTiming;
 pub use kernel::{CheckedKernel, Kernel, KernelError, Work};
-pub use lone_product::TileTiming;
 pub use rates::{KernelTiming, time_kernels};
 pub use search::{TileSearch, search_tiles};
 pub use sizes::{ConvolutionSize, KernelSizes};
 pub use step::{DispatchTiming, StepTiming, time_step};
 pub use tune::{TunedProduct, TuningReport, tune};
 pub use workload::Workload;
-
-use crate::model::Result;
-
-/// A measurement repeats its work until that lasts this many seconds, so that the clocks' grain does not show.
-const LEAST_SECONDS: f64 = 0.02;
-const ROUNDS: usize = 5;
-
-/// The median seconds of one repeat. `time` gives that for so many repeats in a row.
-fn median_seconds(least_seconds: f64, most_repeats: usize, mut time: impl FnMut(usize) -> Result<f64>) -> Result<f64> {
-    // Some drivers compile a shader only when it first runs.
-    time(1)?;
-    let (mut repeats, mut seconds) = (1, time(1)?);
-    while seconds * (repeats as f64) < least_seconds / 2.0 && repeats < most_repeats {
-        repeats = ((least_seconds / seconds) as usize).clamp(2 * repeats, 32 * repeats).min(most_repeats);
-        seconds = time(repeats)?;
-    }
-    let mut rounds = (0..ROUNDS).map(|_| time(repeats)).collect::<Result<Vec<_>>>()?;
-    rounds.sort_by(f64::total_cmp);
-    Ok(rounds[ROUNDS / 2])
-}

@@ -1,147 +1,110 @@
-//! The kernels that arithmetic bounds: for each, a graph that has it, and the terms of its results.
+//! The kernels that arithmetic bounds: for each, a graph that has it, and the check of its results.
 //!
 //! A weight gradient's task also runs Adam, as it does in training.
 
 use super::ConvolutionSize;
-use super::check::{F16_TOLERANCE, F32_TOLERANCE, matrix, spot_check};
-use super::planned::{Planned, minimise_square, start};
-use crate::graph::{Graph, Layout, Source, Value};
-use crate::kernels::GRADIENT_SCALE;
+use super::check::{Layer, Mismatch};
+use super::graph_kernel::{GraphKernel, Run, minimise_square, start};
+use crate::graph::{Graph, Layout, Source, Value, Window};
+use crate::kernels::ADAM_BETAS;
 use crate::model::Result;
 use crate::plan::MainLoop;
+use crate::reference::layers::{self, Term};
 
-/// A graph of y = x W, with W named `layer`.
-pub(super) fn dense([m, n, k]: [usize; 3]) -> Result<(Graph, Value)> {
-    let (mut graph, batch) = start(m, Source::floats(Layout::Plain(k)))?;
-    let y = graph.project("layer", batch.input, Layout::Plain(n), (k as f32).sqrt().recip())?;
-    Ok((graph, y))
+/// A graph of y = x W, with W named `layer`; and x and y.
+pub(super) fn dense([m, n, k]: [usize; 3]) -> Result<(Graph, [Value; 2])> {
+    let (mut graph, batch) = start(m, Source::floats(k))?;
+    let y = graph.project("layer", batch.input, n, (k as f32).sqrt().recip())?;
+    Ok((graph, [batch.input, y]))
 }
 
-pub(super) fn forward(size @ [_, n, k]: [usize; 3], main_loop: MainLoop) -> Result<Planned> {
-    let (mut graph, y) = dense(size)?;
+pub(super) fn forward(size @ [m, n, k]: [usize; 3], main_loop: MainLoop) -> Result<GraphKernel> {
+    let (mut graph, [_, y]) = dense(size)?;
     graph.output(y);
-    let tolerance = if main_loop == MainLoop::Cooperative { F16_TOLERANCE } else { F32_TOLERANCE };
-    let mut planned = Planned::new(graph, "layer", move |run| {
-        let [y] = run.step()?;
-        let (x, w) = (matrix(run.examples, k), matrix(&run.weights["layer"].values, n));
-        Ok(spot_check(&y, tolerance, |at| (0..k).map(move |i| x(at / n, i) * w(i, at % n))))
+    let mut kernel = GraphKernel::new(graph, "layer", move |run| {
+        let ([y], f16_operands) = (run.step()?, main_loop == MainLoop::Cooperative);
+        let layer = Layer { tensors: [&y, run.examples, &run.weights["layer"].values], examples: m, f16_operands };
+        Ok(layer.check(0, layers::project(k, n), |sum, _| sum))
     });
-    planned.main_loop = Some(main_loop);
-    Ok(planned)
+    kernel.main_loop = Some(main_loop);
+    Ok(kernel)
 }
 
-pub(super) fn input_gradient([m, n, k]: [usize; 3]) -> Result<Planned> {
-    const TASK: &str = "second backward";
-    // An input has a gradient only if a layer before it needs one.
-    let (mut graph, x) = dense([m, k, 4])?;
-    let y = graph.project("second", x, Layout::Plain(n), (k as f32).sqrt().recip())?;
-    minimise_square(&mut graph, y)?;
-    let gradient = graph.nodes.iter().rposition(|node| node.name == TASK).expect("gradients are named after layers");
-    graph.output(Value(gradient));
-    Ok(Planned::new(graph, TASK, move |run| {
+pub(super) fn input_gradient(size @ [m, n, k]: [usize; 3]) -> Result<GraphKernel> {
+    let (mut graph, [x, y]) = dense(size)?;
+    let loss = graph.square(y);
+    let gradient = graph.gradients(&[loss], &[], &[x])?[0];
+    [y].into_iter().chain(gradient).for_each(|value| graph.output(value));
+    Ok(GraphKernel::new(graph, "layer backward", move |run| {
         let [y, gradient] = run.step()?;
-        let (y, w, scale) = (matrix(&y, n), matrix(&run.weights["second"].values, n), f64::from(GRADIENT_SCALE));
-        Ok(spot_check(&gradient, F32_TOLERANCE, |at| (0..n).map(move |i| scale * 2.0 * y(at / k, i) * w(at % k, i))))
+        let layer = Layer { tensors: [&y, &gradient, &run.weights["layer"].values], examples: m, f16_operands: false };
+        Ok(layer.check(1, layers::project(k, n), |sum, _| sum * 2 / m as f64))
     }))
 }
 
-pub(super) fn weight_gradient(size @ [m, n, k]: [usize; 3]) -> Result<Planned> {
-    let (mut graph, y) = dense(size)?;
+pub(super) fn weight_gradient(size @ [m, n, k]: [usize; 3]) -> Result<GraphKernel> {
+    let (mut graph, [_, y]) = dense(size)?;
     minimise_square(&mut graph, y)?;
-    Ok(Planned::new(graph, "layer gradient", move |run| {
-        let [y] = run.step()?;
-        let (x, y, gradient) = (matrix(run.examples, k), matrix(&y, n), run.gradient("layer")?);
-        Ok(spot_check(&gradient, F32_TOLERANCE, |at| (0..m).map(move |i| x(i, at / n) * 2.0 * y(i, at % n))))
-    }))
+    Ok(GraphKernel::new(graph, "layer gradient", move |run| check_gradient(run, "layer", m, layers::project(k, n))))
 }
 
-pub(super) fn convolution(size: ConvolutionSize) -> Result<Planned> {
-    let (mut graph, y) = convolved(size)?;
+pub(super) fn convolution(size: ConvolutionSize) -> Result<GraphKernel> {
+    let ((mut graph, y), [large, small]) = (convolved(size)?, pictures(size));
     graph.output(y);
-    Ok(Planned::new(graph, "layer", move |run| {
-        let ([y], [w, bias]) = (run.step()?, ["layer.weight", "layer.bias"].map(|name| &run.weights[name].values));
-        let ([_, channels], half, x) = (size.channels, size.side / 2, run.examples);
-        Ok(spot_check(&y, F32_TOLERANCE, |at| {
-            let [example, channel, pixel] = unravel(at, channels, half * half);
-            let taps = (0..size.channels[0]).flat_map(move |large| (0..16).map(move |tap| ([large, channel], tap)));
-            let links = taps.filter_map(move |(channels, tap)| link(size, example, channels, pixel, tap));
-            links.map(|it| product(x[it.large], w[it.weight])).chain([bias[channel].into()])
-        }))
+    Ok(GraphKernel::new(graph, "layer", move |run| {
+        check_with_bias(run, size.batch, small, layers::convolution(large, small, Window::HALVING))
     }))
 }
 
-pub(super) fn transposed_convolution(size: ConvolutionSize) -> Result<Planned> {
-    let ([large, small], half) = (size.channels, size.side / 2);
-    let (mut graph, batch) = start(size.batch, Source::floats(Layout::Picture([small, half, half])))?;
-    let y = graph.transposed_convolution("layer", batch.input, large_layout(size))?;
+pub(super) fn transposed_convolution(size: ConvolutionSize) -> Result<GraphKernel> {
+    let [large, small] = pictures(size);
+    let (mut graph, batch) = start(size.batch, Source::floats(small))?;
+    let y = graph.transposed_convolution("layer", batch.input, large, Window::HALVING)?;
     graph.output(y);
-    Ok(Planned::new(graph, "layer", move |run| {
-        let ([y], [w, bias]) = (run.step()?, ["layer.weight", "layer.bias"].map(|name| &run.weights[name].values));
-        let x = run.examples;
-        Ok(spot_check(&y, F32_TOLERANCE, |at| {
-            let [example, channel, _] = unravel(at, large, size.side * size.side);
-            let reaches = move |&(pixel, tap): &(usize, usize)| {
-                link(size, example, [channel, 0], pixel, tap).is_some_and(|it| it.large == at)
-            };
-            let taps = (0..half * half).flat_map(|pixel| (0..16).map(move |tap| (pixel, tap))).filter(reaches);
-            let links = taps.flat_map(move |(pixel, tap)| {
-                (0..small).filter_map(move |small| link(size, example, [channel, small], pixel, tap))
-            });
-            links.map(|it| product(x[it.small], w[it.weight])).chain([bias[channel].into()])
-        }))
+    Ok(GraphKernel::new(graph, "layer", move |run| {
+        check_with_bias(run, size.batch, large, layers::transposed_convolution(small, large, Window::HALVING))
     }))
 }
 
-pub(super) fn convolution_weight_gradient(size: ConvolutionSize) -> Result<Planned> {
-    let (mut graph, y) = convolved(size)?;
+pub(super) fn convolution_weight_gradient(size: ConvolutionSize) -> Result<GraphKernel> {
+    let ((mut graph, y), [large, small]) = (convolved(size)?, pictures(size));
     minimise_square(&mut graph, y)?;
-    Ok(Planned::new(graph, "layer.weight gradient", move |run| {
-        let ([y], x, pixels) = (run.step()?, run.examples, (size.side / 2).pow(2));
-        Ok(spot_check(&run.gradient("layer.weight")?, F32_TOLERANCE, |at| {
-            let [small, large, tap] = unravel(at, size.channels[0], 16);
-            let links =
-                (0..size.batch * pixels).filter_map(move |i| link(size, i / pixels, [large, small], i % pixels, tap));
-            links.map(|it| 2.0 * product(x[it.large], y[it.small]))
-        }))
+    Ok(GraphKernel::new(graph, "layer.weight gradient", move |run| {
+        check_gradient(run, "layer.weight", size.batch, layers::convolution(large, small, Window::HALVING))
     }))
+}
+
+fn pictures(size: ConvolutionSize) -> [[usize; 3]; 2] {
+    [0, 1].map(|halvings| [size.channels[halvings], size.side >> halvings, size.side >> halvings])
 }
 
 fn convolved(size: ConvolutionSize) -> Result<(Graph, Value)> {
-    let (mut graph, batch) = start(size.batch, Source::floats(large_layout(size)))?;
-    let y = graph.convolution("layer", batch.input, size.channels[1])?;
+    let layout = Layout::Picture(pictures(size)[0]);
+    let (mut graph, batch) =
+        start(size.batch, Source { format: Window::HALVING.best_format(layout), ..Source::floats(layout) })?;
+    let y = graph.convolution("layer", batch.input, size.channels[1], Window::HALVING)?;
     Ok((graph, y))
 }
 
-/// Up to four channels are a data set's pictures; more are a hidden layer.
-fn large_layout(size: ConvolutionSize) -> Layout {
-    let picture = [size.channels[0], size.side, size.side];
-    if size.channels[0] <= 4 { Layout::Blocks(picture) } else { Layout::Picture(picture) }
+fn check_with_bias(
+    run: &mut Run,
+    examples: usize,
+    [channels, height, width]: [usize; 3],
+    terms: impl Iterator<Item = Term>,
+) -> Result<Option<Mismatch>> {
+    let ([y], [weights, bias]) = (run.step()?, ["layer.weight", "layer.bias"].map(|name| &run.weights[name].values));
+    let layer = Layer { tensors: [&y, run.examples, weights], examples, f16_operands: false };
+    Ok(layer.check(0, terms, |sum, at| sum + bias[at / (height * width) % channels]))
 }
 
-/// A weight, and a cell of the larger and of the smaller pictures that it joins: indices in PyTorch's layouts.
-struct Link {
-    weight: usize,
-    large: usize,
-    small: usize,
-}
-
-/// What one tap of the window at a small pixel joins, unless it falls on the padding.
-fn link(size: ConvolutionSize, example: usize, [large, small]: [usize; 2], pixel: usize, tap: usize) -> Option<Link> {
-    let (side, half) = (size.side, size.side / 2);
-    let under_tap = |place: usize, tap: usize| (2 * place + tap).checked_sub(1).filter(|&place| place < side);
-    let (y, x) = (under_tap(pixel / half, tap / 4)?, under_tap(pixel % half, tap % 4)?);
-    Some(Link {
-        weight: (small * size.channels[0] + large) * 16 + tap,
-        large: ((example * size.channels[0] + large) * side + y) * side + x,
-        small: (example * size.channels[1] + small) * half * half + pixel,
-    })
-}
-
-/// An index into three axes, given the lengths of the last two.
-fn unravel(index: usize, middle: usize, inner: usize) -> [usize; 3] {
-    [index / inner / middle, index / inner % middle, index % inner]
-}
-
-fn product(a: f32, b: f32) -> f64 {
-    f64::from(a) * f64::from(b)
+/// After one step, Adam's mean is a share of the gradient.
+fn check_gradient(
+    run: &mut Run,
+    tensor: &str,
+    examples: usize,
+    terms: impl Iterator<Item = Term>,
+) -> Result<Option<Mismatch>> {
+    let ([y], mean) = (run.step()?, run.mean(tensor)?);
+    let layer = Layer { tensors: [&y, run.examples, &mean], examples, f16_operands: false };
+    Ok(layer.check(2, terms, |sum, _| sum * 2 / examples as f64 * (1.0 - ADAM_BETAS[0])))
 }

@@ -6,7 +6,7 @@ use super::catalogue::CEILING;
 use super::{Kernel, KernelError, KernelSizes, Work, kernels};
 use crate::gpu::Gpu;
 
-/// A line of `elbo bench kernels`.
+/// A line of the kernel benchmark.
 #[derive(Clone, Debug, Serialize)]
 pub struct KernelTiming {
     /// The adapter's name.

@@ -1,4 +1,4 @@
-//! Times the training step, on the very path that `train` takes.
+//! Times the training step, on the very path that training takes.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use super::{LEAST_SECONDS, Workload, median_seconds};
+use super::Workload;
+use super::median::{LEAST_SECONDS, median_seconds};
 use crate::gpu::Gpu;
 use crate::model::Result;
 use crate::plan::{Precision, Task};
@@ -17,7 +18,7 @@ use crate::train::Stepper;
 const ROUND_SECONDS: f64 = 0.3;
 const MOST_STEPS: usize = 8192;
 
-/// The result of `elbo bench train`.
+/// How fast a training step is.
 #[derive(Clone, Debug, Serialize)]
 pub struct StepTiming {
     /// The adapter's name.
@@ -58,12 +59,12 @@ pub struct DispatchTiming {
 
 /// Trains a workload for a few seconds, and times it.
 pub fn time_step(gpu: &Gpu, workload: &Workload, precision: Precision, breakdown: bool) -> Result<StepTiming> {
-    let (mut model, data) = workload.model_and_data(precision, workload.examples())?;
+    let (model, data) = workload.model_and_data(precision, workload.examples())?;
     let mut order: Vec<u32> = (0..data.len() as u32).collect();
     order.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
 
     let start = Instant::now();
-    let mut stepper = Stepper::new(gpu, &mut model, &data, None, data.len())?;
+    let mut stepper = Stepper::new(gpu, &model, &data, None, data.len())?;
     let (mut first, mut last) = (None, (0.0, Duration::ZERO));
     let step_seconds = median_seconds(ROUND_SECONDS, MOST_STEPS, |steps| {
         let examples: Vec<u32> = order.iter().copied().cycle().take(steps * stepper.batch).collect();

@@ -1,9 +1,9 @@
-//! The tiles that `elbo tune` has timed so far.
+//! The tiles that tuning has timed so far.
 
 use rayon::prelude::*;
 
 use super::fit::Sample;
-use super::lone_product::LoneProduct;
+use super::isolated_product::IsolatedProduct;
 use crate::gpu::{Gpu, Profile};
 use crate::model::Result;
 use crate::plan::Tile;
@@ -24,18 +24,18 @@ pub(super) fn speedup(before: &[Timed], after: &[Timed]) -> f64 {
 /// The tiles of each product that have been timed.
 pub(super) struct Timings<'a> {
     pub gpu: Gpu,
-    products: &'a [LoneProduct],
+    products: &'a [IsolatedProduct],
     pub timed: Vec<Vec<Timed>>,
 }
 
 impl<'a> Timings<'a> {
-    pub fn new(gpu: Gpu, products: &'a [LoneProduct]) -> Self {
+    pub fn new(gpu: Gpu, products: &'a [IsolatedProduct]) -> Self {
         Self { gpu, products, timed: vec![Vec::new(); products.len()] }
     }
 
     /// The planner's choice for each product, timed unless it has been.
     pub fn choices(&mut self, profile: &Profile) -> Result<Vec<Timed>> {
-        let chosen = Vec::from_iter(self.products.iter().map(|lone| lone.tiles(profile)[0]));
+        let chosen = Vec::from_iter(self.products.iter().map(|isolated| isolated.tiles(profile)[0]));
         let find = |timed: &[Timed], tile: Tile| timed.iter().copied().find(|known| known.0 == tile);
         let new = self.timed.iter().zip(&chosen).map(|(timed, &tile)| find(timed, tile).is_none().then_some(tile));
         self.time(&Vec::from_iter(new))?;
@@ -44,10 +44,11 @@ impl<'a> Timings<'a> {
 
     /// For each product, one of the tiles that are left. `rank` picks among so many.
     pub fn untimed_tiles(&self, profile: &Profile, mut rank: impl FnMut(usize) -> usize) -> Vec<Option<Tile>> {
-        let pick = |(lone, timed): (&LoneProduct, &Vec<Timed>)| {
-            let mut tiles = lone.tiles(profile);
-            tiles
-                .retain(|&tile| timed.iter().all(|known| known.0 != tile) && !tile.is_wasteful(&lone.product, profile));
+        let pick = |(isolated, timed): (&IsolatedProduct, &Vec<Timed>)| {
+            let mut tiles = isolated.tiles(profile);
+            tiles.retain(|&tile| {
+                timed.iter().all(|known| known.0 != tile) && !tile.is_wasteful(&isolated.product, profile)
+            });
             tiles.get(rank(tiles.len())).copied()
         };
         self.products.iter().zip(&self.timed).map(pick).collect()
@@ -67,7 +68,7 @@ impl<'a> Timings<'a> {
     }
 
     pub fn samples(&self, profile: &Profile) -> Vec<Vec<Sample>> {
-        let of_product = |(LoneProduct { product, .. }, timed): (&LoneProduct, &Vec<Timed>)| {
+        let of_product = |(IsolatedProduct { product, .. }, timed): (&IsolatedProduct, &Vec<Timed>)| {
             let work = |tile: &Tile| tile.work(product, profile, tile.resident(product, profile));
             timed.iter().map(|(tile, seconds)| (work(tile), *seconds)).collect()
         };

@@ -6,10 +6,10 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
+use super::baseline::multiply_add_in_groups;
 use super::fit::fit;
-use super::lone_product::LoneProduct;
+use super::isolated_product::IsolatedProduct;
 use super::timings::{Timings, speedup};
-use super::yardstick::multiply_add_in_groups;
 use super::{KernelError, TileTiming, Workload};
 use crate::gpu::{AdapterInfo, Gpu, Profile, Tuning};
 use crate::model::Result;
@@ -22,7 +22,7 @@ const MARGIN: f64 = 0.03;
 /// Makes a workgroup of multiply-adds last far longer than its launch.
 const LONG_LOOP: usize = 16_384;
 
-/// The result of `elbo tune`.
+/// What [`tune`] found.
 #[derive(Clone, Debug, Serialize)]
 pub struct TuningReport {
     /// The version of elbo.
@@ -95,11 +95,11 @@ pub fn tune(gpu: &Gpu, duration: Duration) -> Result<TuningReport, KernelError> 
         }
     }
     let (profile, choices) = best;
-    let report = |(lone, (&(before, then), &(after, now))): (&LoneProduct, _)| TunedProduct {
-        task: lone.name.clone(),
-        product: lone.product.sizes(),
-        untuned: lone.timing(before, then),
-        tuned: lone.timing(after, now),
+    let report = |(isolated, (&(before, then), &(after, now))): (&IsolatedProduct, _)| TunedProduct {
+        task: isolated.name.clone(),
+        product: isolated.product.sizes(),
+        untuned: isolated.timing(before, then),
+        tuned: isolated.timing(after, now),
     };
     Ok(TuningReport {
         version: env!("CARGO_PKG_VERSION"),
@@ -116,17 +116,17 @@ pub(super) fn most_blocks_to_try(untuned: &Profile) -> usize {
 }
 
 /// The products of a small, a large and a convolutional network, whose sizes are none of the benchmark's.
-fn products(profile: &Profile) -> Result<Vec<LoneProduct>> {
+fn products(profile: &Profile) -> Result<Vec<IsolatedProduct>> {
     let scale = (profile.submission_flops / 1e10).ceil() as usize;
     let large = Workload::new("large", [&[640], &[], &[576]], 48, 96 * scale);
-    let mut products = LoneProduct::all_of(&large, Precision::F32, LEAST_SHARE)?;
+    let mut products = IsolatedProduct::all_of(&large, Precision::F32, LEAST_SHARE)?;
     if profile.matrix_units.is_some() && profile.costs.matrix_multiply < profile.costs.multiply {
-        products.extend(LoneProduct::all_of(&large, Precision::F16, 4.0 * LEAST_SHARE)?);
+        products.extend(IsolatedProduct::all_of(&large, Precision::F16, 4.0 * LEAST_SHARE)?);
     }
     let small = Workload::new("small", [&[200], &[], &[300]], 12, 160);
     let pictures = Workload::new("pictures", [&[3, 24, 24], &[24, 48], &[]], 24, 24 * scale);
     for workload in [small, pictures] {
-        products.extend(LoneProduct::all_of(&workload, Precision::F32, LEAST_SHARE)?);
+        products.extend(IsolatedProduct::all_of(&workload, Precision::F32, LEAST_SHARE)?);
     }
     Ok(products)
 }

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use crate::data::Dataset;
 use crate::gpu::Profile;
 use crate::graph::Graph;
-use crate::model::{Likelihood, Model, Network, Result, TrainOptions, check_count, require};
+use crate::model::{Autoencoder, Likelihood, Model, Result, TrainOptions, check_count, require};
 use crate::plan::{Plan, PlanOptions, Precision, plan};
 
 /// Batches in the data.
@@ -14,7 +14,7 @@ const BATCHES: usize = 16;
 const MAX_DATA_VALUES: usize = 1 << 28;
 
 /// A network and a batch size to time.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     /// Its name in the results.
     pub name: String,
@@ -28,6 +28,8 @@ pub struct Workload {
     pub latent: usize,
     /// Examples a step.
     pub batch_size: usize,
+    /// The decay of a moving average of the weights. It is 0 in the standard workloads, whose step is plain Adam.
+    pub ema: f64,
 }
 
 impl Workload {
@@ -49,7 +51,7 @@ impl Workload {
 
     pub(super) fn new(name: &str, layers: [&[usize]; 3], latent: usize, batch_size: usize) -> Self {
         let [shape, conv, hidden] = layers.map(Vec::from);
-        Self { name: name.into(), shape, conv, hidden, latent, batch_size }
+        Self { name: name.into(), shape, conv, hidden, latent, batch_size, ema: 0.0 }
     }
 
     /// The plan of its training step for any profile. It needs no device.
@@ -58,7 +60,7 @@ impl Workload {
     }
 
     pub(super) fn graph(&self) -> Result<Graph> {
-        Network::training(&self.model_and_data(Precision::F32, 1)?.0, false, self.batch_size)
+        Autoencoder::new(&self.model_and_data(Precision::F32, 1)?.0).training_graph(false, self.batch_size)
     }
 
     pub(super) fn examples(&self) -> usize {
@@ -74,12 +76,14 @@ impl Workload {
             likelihood: Some(Likelihood::Bernoulli),
             batch_size: Some(self.batch_size),
             precision: Some(precision),
+            ema: Some(self.ema),
+            lr_warmup: Some(0),
             ..Default::default()
         };
         options.check()?;
         require(matches!(self.shape.len(), 1 | 3), "shape", "must be FEATURES or CHANNELSxHEIGHTxWIDTH")?;
         let count = self.shape.iter().fold(examples, |product, &side| product.saturating_mul(side));
-        check_count("shape", Some(count), MAX_DATA_VALUES)?;
+        check_count("shape", count, MAX_DATA_VALUES)?;
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let values: Vec<f32> = (0..count).map(|_| random.random::<f32>().powi(3)).collect();
         let data = match self.shape[..] {

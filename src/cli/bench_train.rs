@@ -10,7 +10,7 @@ use elbo::plan::{Plan, PlanOptions, Task};
 use serde_json::json;
 
 use crate::arguments::Global;
-use crate::console::{self, name_of, number, sides};
+use crate::console::{self, number, sides};
 use crate::failure::{Failure, Result};
 use crate::workloads::Workloads;
 
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 fn dump(plan: &Plan, workload: &str, folder: &Path) -> Result {
     let failed = |error| Failure::File(folder.into(), error);
     std::fs::create_dir_all(folder).map_err(failed)?;
-    for (number, dispatch) in (1..).zip(&plan.dispatches) {
+    for (number, dispatch) in (1..).zip(plan.dispatches()) {
         let mflop = dispatch.tasks.iter().map(Task::flops).fold(0.0, f64::max) / 1e6;
         let text =
             format!("// MFLOP of the largest product: {mflop:.1}\n// {}\n{}", dispatch.name(), plan.source(dispatch));
@@ -74,7 +74,7 @@ fn show_timing(timing: &StepTiming) -> Result {
     console::print(format!(
         "{workload:6} {}  step {step_us:9.1} us  host {host_us:6.1} us  dispatches {dispatches:2}  \
          first step {first_step_s:.2} s  loss {} to {}",
-        name_of(timing.precision),
+        timing.precision,
         number(timing.first_loss),
         number(timing.last_loss),
     ))?;
@@ -101,37 +101,37 @@ fn show_plan(workload: &Workload, plan: &Plan, precision: Precision, global: &Gl
         let task = |task: &Task| {
             let (product, tile) = task.tiling().unzip();
             json!({
-                "name": task.name, "workgroups": task.groups, "flops": task.flops(), "bytes": task.bytes(),
+                "name": task.label(), "workgroups": task.groups, "flops": task.flops(), "bytes": task.bytes(),
                 "product": product, "tile": tile.map(|tile| tile.sizes()), "tiling": tile,
             })
         };
-        let dispatches = plan.dispatches.iter().map(|it| {
+        let dispatches = plan.dispatches().iter().map(|it| {
             let tasks: Vec<_> = it.tasks.iter().map(task).collect();
             json!({ "workgroups": it.groups, "workgroup_bytes": it.workgroup_bytes(), "chained": it.chained, "tasks": tasks })
         });
         return console::print_json(&json!({
             "workload": workload.name, "profile": profile.name, "precision": precision,
-            "dispatches": plan.dispatches.len(), "flops": flops, "bytes": bytes, "memory_bytes": plan.bytes(),
+            "dispatches": plan.dispatches().len(), "flops": flops, "bytes": bytes, "memory_bytes": plan.bytes(),
             "plan": dispatches.collect::<Vec<_>>(),
         }));
     }
 
     let millions = |count: f64| format!("{:.2}", count / 1e6);
     let mut rows = vec![["dispatch", "workgroups", "MFLOP", "MB", "task", "product", "tile"].map(String::from)];
-    for (number, dispatch) in (1..).zip(&plan.dispatches) {
+    for (number, dispatch) in (1..).zip(plan.dispatches()) {
         rows.extend(dispatch.tasks.iter().map(|task| {
             let dispatch = if dispatch.chained { format!("chain {number}") } else { number.to_string() };
             let ([product, tile], work) = (tiling(task), [task.flops(), task.bytes() as f64].map(millions));
             let [flops, bytes] = work;
-            [dispatch, task.groups.to_string(), flops, bytes, task.name.clone(), product, tile]
+            [dispatch, task.groups.to_string(), flops, bytes, task.label(), product, tile]
         }));
     }
     console::print(format!(
         "{} for {}, in {}: {} dispatches, {} MFLOP and {} MB moved a step, {} MB held",
         workload.name,
         profile.name,
-        name_of(precision),
-        plan.dispatches.len(),
+        precision,
+        plan.dispatches().len(),
         millions(flops),
         millions(bytes as f64),
         millions(plan.bytes() as f64),

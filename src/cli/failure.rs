@@ -42,6 +42,19 @@ impl Failure {
     pub fn is_closed_stdout(&self) -> bool {
         matches!(self, Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }
+
+    /// What to do on the command line, which the library cannot know.
+    fn advice(&self) -> &'static str {
+        match self {
+            Self::Library(elbo::Error::CannotResume(_)) => {
+                "; repeat the first command with --resume, or start again with --force"
+            }
+            Self::Library(elbo::Error::Gpu(GpuError::Lost { .. } | GpuError::DroppedWork { .. })) => {
+                "; run the command again, with --resume if it was training, or choose another --device"
+            }
+            _ => "",
+        }
+    }
 }
 
 impl From<DataError> for Failure {
@@ -71,7 +84,7 @@ pub fn exit_code(command: impl FnOnce() -> Result) -> ExitCode {
         Err(failure) if failure.is_closed_stdout() => ExitCode::SUCCESS,
         Err(Failure::Library(elbo::Error::Cancelled)) => interrupt::STATUS.into(),
         Err(failure) => {
-            stderr::tell(format!("error: {failure}"));
+            stderr::tell(format!("error: {failure}{}", failure.advice()));
             match failure {
                 Failure::Library(elbo::Error::Option { .. })
                 | Failure::Kernel(KernelError::Engine(elbo::Error::Option { .. }) | KernelError::NoMatch { .. }) => 2,

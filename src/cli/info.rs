@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use elbo::data::Form;
-use elbo::{Likelihood, Model, ModelKind, Variance};
+use elbo::{LrScaling, Model, ModelKind, Variance};
 use serde_json::json;
 
 use crate::arguments::{Global, Widths};
-use crate::console::{self, counted, name_of, number};
+use crate::console::{self, counted, number};
 use crate::failure::Result;
 
 const NAMES_SHOWN: usize = 12;
@@ -53,17 +53,17 @@ pub fn facts(model: &Model) -> Vec<(&'static str, String)> {
 /// The architecture, in the words of the options that ask for it.
 pub fn architecture(model: &Model) -> String {
     let it = model.architecture();
-    let mut parts = vec![name_of(it.model), format!("latent {}", it.latent)];
+    let mut parts = vec![it.model.to_string(), format!("latent {}", it.latent)];
     if it.model != ModelKind::Pca {
         parts.extend((!it.conv.is_empty()).then(|| format!("conv {}", Widths(it.conv.clone()))));
-        parts.extend([format!("hidden {}", Widths(it.hidden.clone())), name_of(it.activation)]);
-        parts.push(match (it.likelihood, it.variance) {
-            (Likelihood::Bernoulli, _) => name_of(it.likelihood),
-            (Likelihood::Gaussian, Variance::Learned) => "gaussian with a learned variance".into(),
-            (Likelihood::Gaussian, Variance::Fixed(variance)) => format!("gaussian with variance {variance}"),
+        parts.extend([format!("hidden {}", Widths(it.hidden.clone())), it.activation.to_string()]);
+        parts.push(match it.variance {
+            _ if !it.likelihood.has_variance() => it.likelihood.to_string(),
+            Variance::Learned => format!("{} with a learned variance", it.likelihood),
+            Variance::Fixed(variance) => format!("{} with variance {variance}", it.likelihood),
         });
     }
-    parts.push(format!("scaling {}", name_of(it.scaling)));
+    parts.push(format!("scaling {}", it.scaling));
     parts.extend(it.binarize.then(|| "binarized".into()));
     parts.join(", ")
 }
@@ -72,19 +72,27 @@ pub fn architecture(model: &Model) -> String {
 pub fn recipe(model: &Model) -> String {
     let it = model.recipe();
     let decay = it.final_lr.map(|last| format!(" falling to {last}")).unwrap_or_default();
-    let mut parts = vec![format!("batch {}", it.batch_size), format!("lr {}{decay}", it.lr)];
+    let by_layer = if it.lr_scaling == LrScaling::FanIn { " by fan-in" } else { "" };
+    let mut parts = vec![format!("batch {}", it.batch_size), format!("lr {}{by_layer}{decay}", it.lr)];
+    parts.extend((it.lr_warmup > 0).then(|| format!("warm-up {}", it.lr_warmup)));
+    let optimiser = [("ema", it.ema), ("weight decay", it.weight_decay), ("clip norm", it.clip_norm)];
+    parts
+        .extend(optimiser.into_iter().filter(|&(_, value)| value > 0.0).map(|(name, value)| format!("{name} {value}")));
+    parts.extend(it.freeze.map(|half| format!("frozen {half}")));
     parts.extend((it.beta != 1.0).then(|| format!("beta {}", it.beta)));
     parts.extend((it.kl_warmup > 0.0).then(|| format!("KL warm-up {}", it.kl_warmup)));
     parts.extend((it.free_bits > 0.0).then(|| format!("free bits {}", it.free_bits)));
     parts.extend(it.importance_samples.map(|draws| counted(draws, "importance sample")));
-    parts.extend([name_of(it.precision), format!("seed {}", it.seed)]);
+    parts.extend([it.precision.to_string(), format!("seed {}", it.seed)]);
     parts.join(", ")
 }
 
 /// How long it was trained, and which weights it kept.
 pub fn epochs(model: &Model) -> String {
     let best = model.best_epoch().map(|best| format!(", with the weights of epoch {best}, the best"));
-    counted(model.history().len(), "epoch") + &best.unwrap_or_default()
+    let steps = model.recipe().steps.filter(|_| model.recipe().minutes.is_some());
+    let steps = steps.map(|steps| format!(" (--steps {steps})")).unwrap_or_default();
+    counted(model.history().len(), "epoch") + &steps + &best.unwrap_or_default()
 }
 
 fn first_names(names: &[String]) -> String {

@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use elbo::Precision;
 use elbo::bench::Workload;
+use strum::VariantArray;
 
 use crate::arguments::Widths;
 
@@ -28,12 +29,24 @@ pub struct Workloads {
     #[arg(long, value_name = "N", requires = "shape", default_value_t = 128)]
     batch_size: usize,
     /// The arithmetic of the matrix products
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, default_value_t)]
+    #[arg(value_parser = PossibleValuesParser::new(Precision::VARIANTS.iter().map(Precision::to_string)).map(precision))]
     pub precision: Precision,
+    /// Also keep a moving average of the weights, with this decay, as `train` does by default
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    ema: f64,
+}
+
+fn precision(word: String) -> Precision {
+    Precision::VARIANTS.iter().copied().find(|it| it.to_string() == word).unwrap_or_default()
 }
 
 impl Workloads {
     pub fn all(&self) -> Vec<Workload> {
+        self.networks().into_iter().map(|workload| Workload { ema: self.ema, ..workload }).collect()
+    }
+
+    fn networks(&self) -> Vec<Workload> {
         match &self.workload {
             Some(workload) => vec![workload.clone()],
             None if self.shape.is_empty() => Workload::NAMES.into_iter().filter_map(Workload::named).collect(),
@@ -44,6 +57,7 @@ impl Workloads {
                 hidden: self.hidden.0.clone(),
                 latent: self.latent,
                 batch_size: self.batch_size,
+                ema: self.ema,
             }],
         }
     }

@@ -1,12 +1,13 @@
-//! Gets examples to the device: all at once if they fit and are used again, else just those of the next submission.
+//! The data loader. It gets examples to the device: all at once if they fit and are used again, else just those of the next submission.
 //!
 //! Either way a batch is a list of indices, so streaming changes neither the shuffle nor any result.
 
 use rayon::prelude::*;
 
-use super::{Program, Result, require};
+use super::Program;
+use super::error::{Result, require};
 use crate::gpu::{BindGroup, Buffer, Gpu};
-use crate::kernels::StepUniform;
+use crate::kernels::StepUniforms;
 
 /// Steps in one submission, at most.
 pub(super) const MOST_STEPS: usize = 128;
@@ -14,7 +15,7 @@ pub(super) const MOST_STEPS: usize = 128;
 pub(super) const STEP_BYTES: usize = 256;
 /// The most that is staged for upload at once.
 const CHUNK_BYTES: usize = 16 << 20;
-const MOST_PICKS: usize = 1 << 17;
+const MOST_INDICES: usize = 1 << 17;
 
 /// A data set, ready for programs to take batches from.
 pub struct Feed<'a> {
@@ -35,15 +36,15 @@ impl<'a> Feed<'a> {
     /// Feeds `program`, and others with its source and no larger a batch. `examples` are the features as the
     /// graph's [`Source`](crate::graph::Source) describes them, one example after another.
     pub fn new<T: bytemuck::Pod>(program: &Program, examples: &'a [T], labels: Option<&'a [u32]>) -> Result<Self> {
-        Self::for_visits(program, examples, labels, None)
+        Self::with_total(program, examples, labels, None)
     }
 
     /// The same, where it may be known how many examples all the batches will hold together.
-    pub(crate) fn for_visits<T: bytemuck::Pod>(
+    pub(crate) fn with_total<T: bytemuck::Pod>(
         program: &Program,
         examples: &'a [T],
         labels: Option<&'a [u32]>,
-        visits: Option<usize>,
+        total: Option<usize>,
     ) -> Result<Self> {
         let (gpu, graph) = (program.gpu.clone(), &program.plan.graph);
         let (examples, stride): (&[u8], _) = (bytemuck::cast_slice(examples), program.stride());
@@ -51,12 +52,12 @@ impl<'a> Feed<'a> {
         require(labels.is_none_or(|it| it.len() == examples.len() / stride), "it has not one label an example")?;
 
         let profile = gpu.profile();
-        let steps = visits.map_or(MOST_STEPS, |visits| visits.div_ceil(graph.batch).min(MOST_STEPS));
-        let resident_capacity = (steps * graph.batch).min(MOST_PICKS).max(graph.batch);
+        let steps = total.map_or(MOST_STEPS, |total| total.div_ceil(graph.batch).min(MOST_STEPS));
+        let resident_capacity = (steps * graph.batch).min(MOST_INDICES).max(graph.batch);
         let resident_bytes = 8 * resident_capacity + examples.len();
         let fits = resident_bytes <= profile.binding_bytes.min(profile.resident_bytes) - 16;
         // One pass is quicker streamed, as the device works while the rest is uploaded.
-        let reused = visits.is_none_or(|visits| visits > examples.len() / stride);
+        let reused = total.is_none_or(|total| total > examples.len() / stride);
         let whole = if fits && reused { gpu.storage_if_room(resident_bytes)? } else { None };
         let (resident, capacity, buffer) = match whole {
             Some(buffer) => (true, resident_capacity, buffer),
@@ -76,11 +77,12 @@ impl<'a> Feed<'a> {
             }
         }
         let steps = gpu.uniform(MOST_STEPS * STEP_BYTES)?;
-        let bind_group = gpu.bind_feed(&steps, size_of::<StepUniform>(), &buffer)?;
+        let bind_group = gpu.bind_feed(&steps, size_of::<StepUniforms>(), &buffer)?;
         Ok(Self { gpu, examples, labels, stride, resident, capacity, buffer, steps, bind_group, staged: Vec::new() })
     }
 
     /// Whether all the examples live on the device.
+    #[cfg(feature = "test-hooks")]
     pub fn is_resident(&self) -> bool {
         self.resident
     }
@@ -91,19 +93,19 @@ impl<'a> Feed<'a> {
     }
 
     /// Makes these examples the next submission's.
-    pub(super) fn upload(&mut self, picks: &[u32]) -> Result<()> {
+    pub(super) fn upload(&mut self, indices: &[u32]) -> Result<()> {
         let (examples, stride) = (self.examples, self.stride);
         let count = examples.len() / stride;
-        require(picks.iter().all(|&pick| (pick as usize) < count), "a batch names an example that it lacks")?;
-        let pair = |(slot, &pick): (u32, &u32)| {
-            [if self.resident { pick } else { slot }, self.labels.map_or(0, |labels| labels[pick as usize])]
+        require(indices.iter().all(|&example| (example as usize) < count), "a batch names an example that it lacks")?;
+        let pair = |(slot, &example): (u32, &u32)| {
+            [if self.resident { example } else { slot }, self.labels.map_or(0, |labels| labels[example as usize])]
         };
-        let pairs: Vec<[u32; 2]> = (0..).zip(picks).map(pair).collect();
+        let pairs: Vec<[u32; 2]> = (0..).zip(indices).map(pair).collect();
         self.gpu.write(&self.buffer, 0, bytemuck::cast_slice(&pairs))?;
         if !self.resident {
-            self.staged.resize(picks.len() * stride, 0);
-            (self.staged.par_chunks_mut(stride).zip(picks).with_min_len((1 << 16) / stride + 1))
-                .for_each(|(slot, &pick)| slot.copy_from_slice(&examples[pick as usize * stride..][..stride]));
+            self.staged.resize(indices.len() * stride, 0);
+            (self.staged.par_chunks_mut(stride).zip(indices).with_min_len((1 << 16) / stride + 1))
+                .for_each(|(slot, &example)| slot.copy_from_slice(&examples[example as usize * stride..][..stride]));
             self.gpu.write(&self.buffer, 8 * self.capacity, &self.staged)?;
         }
         Ok(())

@@ -2,34 +2,34 @@
 
 use rayon::prelude::*;
 
-use super::Result;
+use super::error::Result;
 use crate::gpu::{BindGroup, Commands, Gpu, Pipeline};
 use crate::plan::{Dispatch, Launch, Plan};
 
 /// A launch that is ready to record.
-pub(super) struct Bound {
+pub(super) struct BoundLaunch {
     pipeline: Pipeline,
     arguments: Option<BindGroup>,
     grid: [usize; 2],
     pub work: f64,
 }
 
-impl Bound {
+impl BoundLaunch {
     pub fn record(&self, commands: &mut Commands) {
         commands.dispatch(&self.pipeline, self.arguments.as_ref(), self.grid);
     }
 }
 
 /// The launches of each dispatch.
-pub(super) fn compile(gpu: &Gpu, plan: &Plan) -> Result<Vec<Vec<Bound>>> {
-    let (target, arenas) = (plan.target(), plan.arenas.len());
-    if plan.generic {
+pub(super) fn compile(gpu: &Gpu, plan: &Plan) -> Result<Vec<Vec<BoundLaunch>>> {
+    let (target, arenas) = (plan.target(), plan.arenas().len());
+    if plan.shared_shader {
         let (source, tables) = target.interpreter(&plan.dispatches);
         let pipeline = gpu.compile("all tasks", &source, arenas, true)?;
         return plan.dispatches.iter().zip(&tables).map(|(it, table)| bind(gpu, it, &pipeline, Some(table))).collect();
     }
     let specialised = |dispatch: &Dispatch| {
-        let has_arguments = dispatch.launches.len() > 1;
+        let has_arguments = dispatch.takes_arguments();
         let pipeline = gpu.compile(&dispatch.name(), &target.specialised(dispatch), arenas, has_arguments)?;
         bind(gpu, dispatch, &pipeline, has_arguments.then_some(&[]))
     };
@@ -37,7 +37,7 @@ pub(super) fn compile(gpu: &Gpu, plan: &Plan) -> Result<Vec<Vec<Bound>>> {
 }
 
 /// A shader that takes arguments has a `table` of sizes after them, which may be empty.
-fn bind(gpu: &Gpu, dispatch: &Dispatch, pipeline: &Pipeline, table: Option<&[u32]>) -> Result<Vec<Bound>> {
+fn bind(gpu: &Gpu, dispatch: &Dispatch, pipeline: &Pipeline, table: Option<&[u32]>) -> Result<Vec<BoundLaunch>> {
     let bound = |launch: &Launch| {
         let arguments = table.map(|table| {
             let words = [&dispatch.arguments(launch), table].concat();
@@ -45,7 +45,7 @@ fn bind(gpu: &Gpu, dispatch: &Dispatch, pipeline: &Pipeline, table: Option<&[u32
             gpu.write(&buffer, 0, bytemuck::cast_slice(&words))?;
             gpu.bind_arguments(&buffer)
         });
-        Ok(Bound {
+        Ok(BoundLaunch {
             pipeline: pipeline.clone(),
             arguments: arguments.transpose()?,
             grid: launch.grid(),

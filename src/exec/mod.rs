@@ -1,41 +1,16 @@
 //! A plan bound to buffers and pipelines, and replayed.
 
+mod error;
 mod feed;
 mod launch;
 mod matrix_check;
 mod program;
 mod replay;
 mod state;
+mod step;
 
+pub use error::ExecError;
 pub use feed::Feed;
 pub use program::Program;
-pub use replay::{Step, noise_key};
-pub use state::{MOMENT_PREFIXES, Totals};
-
-use crate::gpu::GpuError;
-
-/// Why a program cannot run.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ExecError {
-    /// The device failed.
-    #[error(transparent)]
-    Gpu(#[from] GpuError),
-    /// The weights lack a tensor, or have it in another shape.
-    #[error("the weights have no tensor `{name}` of shape {shape:?}")]
-    Tensor {
-        /// The tensor's name.
-        name: String,
-        /// The shape that the graph needs.
-        shape: Vec<usize>,
-    },
-    /// The data, or a batch of it, is not what the graph was built for.
-    #[error("the data does not fit the graph: {0}")]
-    Data(&'static str),
-}
-
-type Result<T, E = ExecError> = std::result::Result<T, E>;
-
-fn require(holds: bool, otherwise: &'static str) -> Result<()> {
-    holds.then_some(()).ok_or(ExecError::Data(otherwise))
-}
+pub use state::Totals;
+pub use step::{Step, noise_key};

@@ -2,42 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use super::error::{Result, require};
 use super::feed::{MOST_STEPS, STEP_BYTES};
-use super::launch::Bound;
-use super::{ExecError, Feed, Program, Result, require};
+use super::{ExecError, Feed, Program, Step};
 use crate::gpu::{Download, Submission};
-use crate::kernels::{ADAM_BETAS, GRADIENT_SCALE, StepUniform};
+use crate::kernels::{ADAM_BETAS, StepUniforms};
 use crate::plan::Task;
 
 /// Submissions that may be queued, so that the device never waits for the host.
 const MOST_IN_FLIGHT: usize = 2;
 /// The most output that one submission hands back.
 const OUTPUT_BYTES: usize = 16 << 20;
-
-/// One step: its batch and its values. A graph with no objective needs only the first two fields.
-#[derive(Clone, Copy, Debug)]
-pub struct Step<'a> {
-    /// The batch, as indices into the feed. It may be shorter than the graph's.
-    pub examples: &'a [u32],
-    /// Decides all the step's noise. Binarising uses only its low 32 bits, so that steps can share their
-    /// binary examples and still differ in their draws.
-    pub noise: u64,
-    /// Which of Adam's steps this is, from 1.
-    pub number: u64,
-    /// Adam's learning rate.
-    pub rate: f64,
-    /// Adam's epsilon.
-    pub epsilon: f64,
-    /// The weight of the objective's beta terms.
-    pub beta: f64,
-}
-
-impl<'a> Step<'a> {
-    /// Step `number` on these examples, with noise of its own and PyTorch's defaults for Adam.
-    pub fn new(examples: &'a [u32], number: u64) -> Self {
-        Self { examples, noise: number, number, rate: 1e-3, epsilon: 1e-8, beta: 1.0 }
-    }
-}
 
 /// Outputs on their way to the host, and the size of each step's batch.
 struct Pending(Download, Submission, Vec<usize>);
@@ -62,9 +37,9 @@ impl Program {
             if let Some(Pending(download, submission, sizes)) = std::mem::replace(&mut earlier, pending) {
                 let floats: Vec<f32> = self.gpu.read(download, &submission).map_err(ExecError::from)?;
                 let mut rest = floats.as_slice();
-                for live in sizes {
+                for batch_size in sizes {
                     let outputs = self.plan.graph.outputs.iter();
-                    receive(outputs.map(|&output| self.take_rows(output, live, &mut rest)).collect())?;
+                    receive(outputs.map(|&output| self.take_rows(output, batch_size, &mut rest)).collect())?;
                 }
             }
             if block.is_empty() {
@@ -82,8 +57,9 @@ impl Program {
 
     /// The seconds that dispatch `index` takes on the last step's values, as the mean of `repeats` in a row.
     /// This leaves the weights and totals meaningless.
-    pub fn time_dispatch(&self, feed: &Feed, index: usize, repeats: usize) -> Result<f64> {
-        let time = |launch: &Bound| {
+    #[cfg(feature = "models")]
+    pub(crate) fn time_dispatch(&self, feed: &Feed, index: usize, repeats: usize) -> Result<f64> {
+        let time = |launch: &super::launch::BoundLaunch| {
             self.gpu.time(|commands| {
                 commands.bind(&feed.bind_group, 0, &self.bind_group);
                 (0..repeats).for_each(|_| launch.record(commands));
@@ -116,7 +92,7 @@ impl Program {
                 recorded += launch.work;
             }
             for &output in outputs {
-                let place = self.live_rows(output, step.examples.len());
+                let place = self.rows_of_batch(output, step.examples.len());
                 download
                     .iter_mut()
                     .for_each(|download| commands.copy(&self.arenas[place.arena], place.bytes(), download));
@@ -132,37 +108,34 @@ impl Program {
     fn upload(&self, feed: &mut Feed, steps: &[Step]) -> Result<()> {
         let batch = self.plan.graph.batch;
         require(feed.stride == self.stride() && feed.capacity >= batch, "the feed was made for another graph")?;
-        let (mut picks, mut table) = (Vec::with_capacity(steps.len() * batch), vec![0; steps.len() * STEP_BYTES]);
+        let (mut indices, mut table) = (Vec::with_capacity(steps.len() * batch), vec![0; steps.len() * STEP_BYTES]);
         for (index, (step, slot)) in steps.iter().zip(table.chunks_mut(STEP_BYTES)).enumerate() {
-            let live = step.examples.len();
-            require((1..=batch).contains(&live), "a batch is empty, or larger than the graph's")?;
+            let batch_size = step.examples.len();
+            require((1..=batch).contains(&batch_size), "a batch is empty, or larger than the graph's")?;
             let [mean_bias, variance_bias] = ADAM_BETAS.map(|beta| 1.0 - beta.powf(step.number.max(1) as f64));
-            let values = StepUniform {
+            let values = StepUniforms {
                 key: [step.noise as u32, (step.noise >> 32) as u32],
-                picks: 2 * picks.len() as u32,
-                live: live as u32,
-                examples: feed.first_example_word(),
-                number: (self.steps + index + 1) as f32,
+                first_index: 2 * indices.len() as u32,
+                first_example: feed.first_example_word(),
+                batch_size: batch_size as u32,
+                inverse_batch_size: (batch_size as f32).recip(),
+                steps_in_totals: (self.steps + index + 1) as f32,
                 beta: step.beta as f32,
-                gradient_scale: 1.0 / (GRADIENT_SCALE * live as f32),
+                step: step.number.max(1) as f32,
+                rate: step.rate as f32,
                 step_size: (step.rate / mean_bias) as f32,
                 variance_correction: variance_bias.sqrt().recip() as f32,
                 epsilon: step.epsilon as f32,
-                padding: 0.0,
+                padding: [0.0; 3],
             };
-            slot[..size_of::<StepUniform>()].copy_from_slice(bytemuck::bytes_of(&values));
-            picks.extend_from_slice(step.examples);
+            slot[..size_of::<StepUniforms>()].copy_from_slice(bytemuck::bytes_of(&values));
+            indices.extend_from_slice(step.examples);
         }
         self.gpu.write(&feed.steps, 0, &table)?;
-        feed.upload(&picks)
+        feed.upload(&indices)
     }
 
     fn output_bytes(&self) -> usize {
         self.plan.graph.outputs.iter().map(|&output| self.plan.place(output).bytes().len()).sum()
     }
-}
-
-/// The [`Step::noise`] of step `index` under a seed. Other seeds give unrelated keys, not the same ones later.
-pub fn noise_key(seed: u64, index: u64) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(&index.to_le_bytes(), seed)
 }

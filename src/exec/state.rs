@@ -1,14 +1,13 @@
-//! Moves what lasts between steps, the weights, Adam's moments and the totals, to and from the host.
+//! Moves what lasts between steps, the weights, the optimiser's state and the totals, to and from the host.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::{ExecError, Program, Result};
+use super::error::Result;
+use super::{ExecError, Program};
 use crate::gpu::Buffer;
-use crate::graph::{Parameter, Value, Weights};
+use crate::graph::{AVERAGE, Parameter, Value, Weights};
 use crate::kernels::Tensor;
-
-/// What the names of a tensor's two Adam moments start with.
-pub const MOMENT_PREFIXES: [&str; 2] = ["training.mean.", "training.variance."];
 
 /// What a graph's reports added up to.
 #[derive(Clone, Debug)]
@@ -26,11 +25,13 @@ impl Totals {
     }
 }
 
+/// Some bytes of a buffer.
+type Region<'a> = (&'a Buffer, Range<usize>);
+
 impl Program {
     /// Sets every one of the graph's [`tensors`](crate::graph::Graph::tensors) from `weights`.
     pub fn load(&mut self, weights: &Weights) -> Result<()> {
-        let mut layers = self.plan.graph.parameters.iter().filter(|parameter| !parameter.of_feed);
-        layers.try_for_each(|parameter| self.store(parameter, parameter.value, weights, ""))
+        self.layers().try_for_each(|parameter| self.store(parameter, parameter.value, weights, ""))
     }
 
     /// Sets just those tensors that `weights` has. They may include the feed's [`SHIFT`](crate::graph::SHIFT) and the like.
@@ -39,39 +40,76 @@ impl Program {
         self.plan.graph.parameters.iter().filter(given).try_for_each(|it| self.store(it, it.value, weights, ""))
     }
 
-    /// Sets Adam's moments from what [`Program::moments`] gave.
-    pub fn load_moments(&mut self, moments: &Weights) -> Result<()> {
-        self.moment_values().try_for_each(|(parameter, value, prefix)| self.store(parameter, value, moments, prefix))
+    /// Sets the optimiser's state from what [`Program::optimiser_state`] gave.
+    pub fn load_optimiser_state(&mut self, state: &Weights) -> Result<()> {
+        self.states().try_for_each(|(parameter, prefix, value)| self.store(parameter, value, state, prefix))
     }
 
-    /// The trained tensors, after all queued steps.
+    /// Sets just those of its tensors that `state` has.
+    pub fn update_optimiser_state(&mut self, state: &Weights) -> Result<()> {
+        let mut given =
+            self.states().filter(|(it, prefix, _)| state.contains_key(&format!("{prefix}{}", it.parts[0].name)));
+        given.try_for_each(|(parameter, prefix, value)| self.store(parameter, value, state, prefix))
+    }
+
+    /// Sets the tensors that another program has too, on the device, from its [averages](Program::averaged_weights).
+    /// The two must have built those layers in the same way.
+    pub fn load_from(&mut self, other: &Self) -> Result<()> {
+        let (mut commands, mut theirs) = (self.gpu.commands(), BTreeMap::new());
+        theirs.extend(other.layers().map(|it| (&it.parts[0].name, it)));
+        for own in self.layers() {
+            let Some(&source) = theirs.get(&own.parts[0].name) else { continue };
+            let ((buffer, bytes), (target, place)) = (other.region(averaged(source)), self.region(own.value));
+            if (&source.parts, &source.copies, bytes.len()) != (&own.parts, &own.copies, place.len()) {
+                return Err(ExecError::Tensor { name: own.parts[0].name.clone(), shape: own.parts[0].shape.clone() });
+            }
+            commands.copy_on_device(buffer, bytes, target, place.start);
+        }
+        Ok(commands.submit_counted().map(drop)?)
+    }
+
+    /// The graph's tensors, after all queued steps.
     pub fn weights(&self) -> Result<Weights> {
-        self.fetch(&self.arenas, self.trained())
+        self.fetch(self.layers().map(|it| (it, "", self.region(it.value))))
     }
 
-    /// Copies the weights on the device, after all queued steps, for [`Program::kept_weights`].
+    /// The same, but their moving averages where the optimiser keeps those.
+    pub fn averaged_weights(&self) -> Result<Weights> {
+        self.fetch(self.layers().map(|it| (it, "", self.region(averaged(it)))))
+    }
+
+    /// The optimiser's tensors, named by [`MOMENTS`](crate::graph::MOMENTS) and [`AVERAGE`], after all queued steps.
+    pub fn optimiser_state(&self) -> Result<Weights> {
+        self.fetch(self.states().map(|(parameter, prefix, value)| (parameter, prefix, self.region(value))))
+    }
+
+    /// Copies the [averaged weights](Program::averaged_weights) on the device, for [`Program::kept_weights`].
     pub fn keep_weights(&mut self) -> Result<()> {
-        let copy = self.kept.take().map_or_else(|| self.gpu.storage(self.plan.arenas[0].bytes()), Ok)?;
-        Ok(self.gpu.duplicate(&self.arenas[0], self.kept.insert(copy))?)
+        if self.kept.is_empty() {
+            self.kept =
+                self.layers().map(|it| self.gpu.storage(self.region(it.value).1.len())).collect::<Result<_, _>>()?;
+        }
+        let mut commands = self.gpu.commands();
+        for (parameter, copy) in self.layers().zip(&self.kept) {
+            let (buffer, bytes) = self.region(averaged(parameter));
+            commands.copy_on_device(buffer, bytes, copy, 0);
+        }
+        Ok(commands.submit_counted().map(drop)?)
     }
 
-    /// The trained tensors as they were last kept, if ever.
+    /// The tensors as they were last kept, if ever.
     pub fn kept_weights(&self) -> Result<Option<Weights>> {
-        self.kept.as_ref().map(|kept| self.fetch(std::slice::from_ref(kept), self.trained())).transpose()
-    }
-
-    /// Adam's moments, after all queued steps.
-    pub fn moments(&self) -> Result<Weights> {
-        self.fetch(&self.arenas, self.moment_values().collect())
+        let kept = self.layers().zip(&self.kept).map(|(it, copy)| (it, "", (copy, 0..self.region(it.value).1.len())));
+        (!self.kept.is_empty()).then(|| self.fetch(kept)).transpose()
     }
 
     /// Waits for all queued steps, and returns and resets the totals. They are summed in f32, so take them
     /// every few thousand steps.
     pub fn take_totals(&mut self) -> Result<Totals> {
-        let graph = &self.plan.graph;
-        let mut places = vec![self.plan.status];
-        places.extend(graph.reports.iter().map(|(_, total)| self.plan.place(*total)));
-        let floats = self.read(&self.arenas, &places, true)?;
+        let (graph, status) = (&self.plan.graph, self.plan.status());
+        let mut regions = vec![(&self.arenas[status.arena], status.bytes())];
+        regions.extend(graph.reports.iter().map(|(_, total)| self.region(*total)));
+        let floats = self.read(&regions, true)?;
         let mut rest = &floats[4..];
         let totals =
             graph.reports.iter().map(|(name, total)| (name.clone(), self.take_rows(*total, graph.batch, &mut rest)));
@@ -80,67 +118,77 @@ impl Program {
         Ok(totals)
     }
 
-    /// The part of a value that belongs to the first `live` examples.
-    pub(super) fn live_rows(&self, value: Value, live: usize) -> Tensor {
+    /// The part of a value that belongs to a batch of this size.
+    pub(super) fn rows_of_batch(&self, value: Value, batch_size: usize) -> Tensor {
         let (place, graph) = (self.plan.place(value), &self.plan.graph);
-        if graph.shape(value).batched { Tensor { rows: place.rows / graph.batch * live, ..place } } else { place }
+        if graph.shape(value).batched { Tensor { rows: place.rows / graph.batch * batch_size, ..place } } else { place }
     }
 
-    /// Takes that part off the front of `floats`, and drops its padding.
-    pub(super) fn take_rows(&self, value: Value, live: usize, floats: &mut &[f32]) -> Vec<f32> {
-        let (place, columns) = (self.live_rows(value, live), self.plan.graph.layout(value).columns());
+    /// Takes that part off the front of `floats`, in PyTorch's order and without its padding.
+    pub(super) fn take_rows(&self, value: Value, batch_size: usize, floats: &mut &[f32]) -> Vec<f32> {
+        let place = self.rows_of_batch(value, batch_size);
         let rows;
         (rows, *floats) = floats.split_at(place.bytes().len() / 4);
+        if let Some(parameter) = self.plan.graph.parameter_like(value) {
+            return parameter.unpack(rows, "").flat_map(|(_, array)| array.values).collect();
+        }
+        let columns = self.plan.graph.shape(value).columns();
         let mut features = Vec::with_capacity(place.rows * columns.len());
         rows.chunks(4 * place.width).for_each(|row| features.extend(columns.iter().map(|&column| row[column])));
         features
     }
 
-    fn trained(&self) -> Vec<(&Parameter, Value, &'static str)> {
-        let trained = self.plan.graph.parameters.iter().filter(|parameter| parameter.floor.is_some());
-        trained.map(|parameter| (parameter, parameter.value, "")).collect()
+    fn layers(&self) -> impl Iterator<Item = &Parameter> {
+        self.plan.graph.parameters.iter().filter(|parameter| parameter.is_weights())
     }
 
-    fn moment_values(&self) -> impl Iterator<Item = (&Parameter, Value, &'static str)> {
-        self.plan.graph.parameters.iter().flat_map(|parameter| {
-            let moments = parameter.moments.into_iter().flatten().zip(MOMENT_PREFIXES);
-            moments.map(move |(value, prefix)| (parameter, value, prefix))
-        })
+    fn states(&self) -> impl Iterator<Item = (&Parameter, &'static str, Value)> {
+        self.layers().flat_map(|it| it.states.iter().map(move |&(prefix, value)| (it, prefix, value)))
+    }
+
+    fn region(&self, value: Value) -> Region<'_> {
+        let place = self.plan.place(value);
+        (&self.arenas[place.arena], place.bytes())
     }
 
     fn store(&self, parameter: &Parameter, value: Value, weights: &Weights, prefix: &str) -> Result<()> {
-        let place = self.plan.place(value);
-        let mut matrix = vec![0.0; place.bytes().len() / 4];
+        let (buffer, bytes) = self.region(value);
+        let mut matrix = vec![0.0; bytes.len() / 4];
         (parameter.pack(weights, prefix, &mut matrix))
             .map_err(|part| ExecError::Tensor { name: format!("{prefix}{}", part.name), shape: part.shape.clone() })?;
-        Ok(self.gpu.write(&self.arenas[place.arena], place.bytes().start, bytemuck::cast_slice(&matrix))?)
+        Ok(self.gpu.write(buffer, bytes.start, bytemuck::cast_slice(&matrix))?)
     }
 
-    fn fetch(&self, arenas: &[Buffer], wanted: Vec<(&Parameter, Value, &str)>) -> Result<Weights> {
-        let places: Vec<_> = wanted.iter().map(|(_, value, _)| self.plan.place(*value)).collect();
-        let (floats, mut start, mut weights) = (self.read(arenas, &places, false)?, 0, Weights::new());
-        for ((parameter, _, prefix), place) in wanted.into_iter().zip(places) {
-            parameter.unpack(&floats[start..], prefix, &mut weights);
-            start += place.bytes().len() / 4;
+    /// Reads regions that are laid out as these parameters, and names them with a prefix.
+    fn fetch<'a>(&self, wanted: impl Iterator<Item = (&'a Parameter, &'a str, Region<'a>)>) -> Result<Weights> {
+        let (owners, regions): (Vec<_>, Vec<_>) = wanted.map(|(it, prefix, region)| ((it, prefix), region)).unzip();
+        let (floats, mut start, mut weights) = (self.read(&regions, false)?, 0, Weights::new());
+        for ((parameter, prefix), (_, bytes)) in owners.into_iter().zip(regions) {
+            weights.extend(parameter.unpack(&floats[start..], prefix));
+            start += bytes.len() / 4;
         }
         Ok(weights)
     }
 
-    /// These tensors' floats, one after another.
-    fn read(&self, arenas: &[Buffer], places: &[Tensor], then_clear: bool) -> Result<Vec<f32>> {
-        let size = |places: &[Tensor]| places.iter().map(|place| place.bytes().len()).sum::<usize>();
+    /// These regions' floats, one after another.
+    fn read(&self, regions: &[Region], then_clear: bool) -> Result<Vec<f32>> {
+        let size = regions.iter().map(|(_, bytes)| bytes.len()).sum::<usize>();
         // One tensor always fits a buffer, but several may not.
-        if places.len() > 1 && size(places) > self.gpu.profile().binding_bytes {
-            let (first, second) = places.split_at(places.len() / 2);
-            return Ok([self.read(arenas, first, then_clear)?, self.read(arenas, second, then_clear)?].concat());
+        if regions.len() > 1 && size > self.gpu.profile().binding_bytes {
+            let (first, second) = regions.split_at(regions.len() / 2);
+            return Ok([self.read(first, then_clear)?, self.read(second, then_clear)?].concat());
         }
-        let (mut commands, mut download) = (self.gpu.commands(), self.gpu.download(size(places), places.len())?);
-        for place in places {
-            commands.copy(&arenas[place.arena], place.bytes(), &mut download);
+        let (mut commands, mut download) = (self.gpu.commands(), self.gpu.download(size, regions.len())?);
+        for (buffer, bytes) in regions {
+            commands.copy(buffer, bytes.clone(), &mut download);
             if then_clear {
-                commands.clear(&arenas[place.arena], place.bytes());
+                commands.clear(buffer, bytes.clone());
             }
         }
         Ok(self.gpu.read(download, &commands.submit()?)?)
     }
+}
+
+fn averaged(parameter: &Parameter) -> Value {
+    parameter.states.iter().find(|(prefix, _)| *prefix == AVERAGE).map_or(parameter.value, |&(_, average)| average)
 }

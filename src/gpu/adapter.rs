@@ -4,7 +4,16 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::{GpuError, MatrixUnits};
+use super::GpuError;
+
+/// Tensor cores and their like: hardware for products of small f16 matrices with f32 sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct MatrixUnits {
+    /// The side of the matrices: 8 or 16.
+    pub side: usize,
+    /// The most threads that a subgroup may have.
+    pub subgroup: usize,
+}
 
 /// What an adapter runs on. Better kinds sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

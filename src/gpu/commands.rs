@@ -74,15 +74,8 @@ impl Gpu {
         Ok(bytemuck::pod_collect_to_vec(&view[..download.filled]))
     }
 
-    /// Copies a whole buffer over another of its size, and makes sure that the device did.
-    pub(crate) fn duplicate(&self, source: &Buffer, copy: &Buffer) -> Result<(), GpuError> {
-        let (mut commands, mut witness) = (self.commands(), self.download(4, 1)?);
-        commands.outside_pass().copy_buffer_to_buffer(source, 0, copy, 0, None);
-        commands.copy(copy, 0..4, &mut witness);
-        self.read::<u32>(witness, &commands.submit()?).map(drop)
-    }
-
     /// Seconds that the dispatches of `record` take: by the device's clock, or by the host's if that did not tick.
+    #[cfg(feature = "models")]
     pub(crate) fn time(&self, record: impl FnOnce(&mut Commands)) -> Result<f64, GpuError> {
         let mut commands = self.commands();
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
@@ -128,6 +121,18 @@ impl Commands<'_> {
         self.encoder.copy_buffer_to_buffer(&self.gpu.queue.tally, 0, &download.buffer, to, TALLY_BYTES as u64);
         download.passes_before_piece.push(self.ended_passes);
         download.filled += bytes.len();
+    }
+
+    /// Copies some bytes of `source` into another buffer.
+    pub(crate) fn copy_on_device(&mut self, source: &Buffer, bytes: Range<usize>, target: &Buffer, offset: usize) {
+        let (from, size) = (bytes.start as u64, bytes.len() as u64);
+        self.outside_pass().copy_buffer_to_buffer(source, from, target, offset as u64, size);
+    }
+
+    /// Submits commands that have no dispatch, so that later downloads fail if the device drops them.
+    pub(crate) fn submit_counted(mut self) -> Result<Submission, GpuError> {
+        self.pass();
+        self.submit()
     }
 
     pub(crate) fn clear(&mut self, buffer: &Buffer, bytes: Range<usize>) {

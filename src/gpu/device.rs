@@ -83,6 +83,7 @@ impl Gpu {
     }
 
     /// Gives up the device at once. All later work on it fails as it would after a driver reset.
+    #[cfg(feature = "test-hooks")]
     pub fn destroy(&self) {
         self.device.destroy();
     }

@@ -21,7 +21,7 @@ pub enum GpuError {
     /// The device has no memory left. It stays usable.
     #[error(
         "{device} ran out of memory; close other programs that use it, or use {}",
-        fitting_batch.map_or("a smaller model".into(), |batch| format!("--batch-size {batch} or less"))
+        fitting_batch.map_or("a smaller model".into(), |batch| format!("option `batch_size={batch}` or less"))
     )]
     OutOfMemory {
         /// The adapter's name.
@@ -31,7 +31,7 @@ pub enum GpuError {
     },
     /// The device was reset or removed.
     #[error(
-        "{device} was lost{}; run the command again, with --resume if it was training, or choose another --device",
+        "{device} was lost{}",
         if reason.is_empty() { String::new() } else { format!(" ({reason})") }
     )]
     Lost {
@@ -41,22 +41,19 @@ pub enum GpuError {
         reason: String,
     },
     /// The device left some work undone, and did not say so.
-    #[error(
-        "{device} dropped some of its work, so its results were thrown away; run the command again, with --resume if it \
-         was training, or choose another --device"
-    )]
+    #[error("{device} dropped some of its work, so its results were thrown away")]
     DroppedWork {
         /// The adapter's name.
         device: String,
     },
     /// The device's f16 matrix units disagree with the host.
-    #[error("{device} multiplies f16 matrices wrongly; update its driver, or use --precision f32")]
+    #[error("{device} multiplies f16 matrices wrongly; update its driver, or use option `precision=f32`")]
     WrongProduct {
         /// The adapter's name.
         device: String,
     },
     /// The driver refused something that should have worked.
-    #[error("{device} failed: {message}; update its driver, or choose another --device")]
+    #[error("{device} failed: {message}; update its driver, or choose another device")]
     Driver {
         /// The adapter's name.
         device: String,

@@ -11,12 +11,12 @@ mod profile;
 mod queue;
 mod tuning;
 
-pub use adapter::{AdapterInfo, DeviceKind, adapters};
+pub use adapter::{AdapterInfo, DeviceKind, MatrixUnits, adapters};
 pub(crate) use commands::{Commands, Download};
 pub use costs::Costs;
 pub use device::Gpu;
 pub use error::GpuError;
-pub use profile::{MatrixUnits, Occupancy, Profile};
+pub use profile::{Occupancy, Profile};
 pub(crate) use queue::Submission;
 pub use tuning::Tuning;
 pub(crate) use wgpu::{BindGroup, Buffer, ComputePipeline as Pipeline};

@@ -4,16 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{AdapterInfo, Costs, DeviceKind};
-
-/// Hardware for products of small f16 matrices with f32 sums.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct MatrixUnits {
-    /// The side of the matrices: 8 or 16.
-    pub side: usize,
-    /// The most threads that a subgroup may have.
-    pub subgroup: usize,
-}
+use super::{AdapterInfo, Costs, DeviceKind, MatrixUnits};
 
 /// What limits the workgroups that are resident on one unit of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

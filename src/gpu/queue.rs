@@ -86,6 +86,7 @@ impl Queue {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    #[cfg(feature = "models")]
     pub fn nanoseconds_a_tick(&self) -> f64 {
         self.queue.get_timestamp_period().into()
     }

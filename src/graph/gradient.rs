@@ -1,131 +1,130 @@
-//! Reverse-mode gradients, in one table, and the Adam step that uses them.
+//! Reverse-mode gradients, in one table.
+//!
+//! An upstream gradient may be smaller than its value, as long as it broadcasts to it. So a sum's gradient costs nothing.
 
-use super::{Activation, Graph, Layout, Op, Result, Value};
-use crate::kernels::{Direction, Pointwise, Reduction};
+use super::error::Result;
+use super::shape::Shape;
+use super::{Activation, Graph, GraphError, Layout, MemoryFormat, Op, Value};
+use crate::kernels::{Direction, Formula, LOSS_SCALE, Pointwise, Reducer};
+
+const LOGSUMEXP_GRADIENT: Formula = Formula::new("logsumexp_gradient", &[]);
 
 impl Graph {
-    /// Makes every step one of Adam, on the batch mean of the sum of all cells of `terms`, plus the step's
-    /// beta times that of `beta_terms`. Call it once, after the last layer.
-    pub fn minimise(&mut self, terms: &[Value], beta_terms: &[Value]) -> Result<()> {
-        let forward = self.nodes.len();
-        let mut trained = vec![false; forward];
-        for (index, node) in self.nodes.iter().enumerate() {
-            trained[index] = match node.op {
-                Op::Parameter(parameter) => self.parameters[parameter].floor.is_some(),
-                _ => node.inputs.iter().any(|input| trained[input.0]),
-            };
+    /// The objective's gradient by each of `inputs`, as PyTorch's `autograd.grad` gives it; None where it does not
+    /// depend on one. As an [output](Graph::output), a parameter's gradient has that parameter's order of elements.
+    ///
+    /// The objective is the batch mean of the sum of all elements of `terms`, plus the step's beta times that of
+    /// `beta_terms`.
+    pub fn gradients(&mut self, terms: &[Value], beta_terms: &[Value], inputs: &[Value]) -> Result<Vec<Option<Value>>> {
+        let terms = terms.iter().map(|&it| (it, false)).chain(beta_terms.iter().map(|&it| (it, true)));
+        let terms = terms.map(|(term, beta)| Ok((self.with_zero_border(term)?, beta))).collect::<Result<Vec<_>>>()?;
+        let mut requires_grad = vec![false; self.nodes.len()];
+        inputs.iter().for_each(|input| requires_grad[input.0] = true);
+        for (index, node) in self.nodes.iter().enumerate().filter(|(_, it)| it.op != Op::Pointwise(Pointwise::Detach)) {
+            requires_grad[index] |= node.inputs.iter().any(|input| requires_grad[input.0]);
         }
 
-        let mut gradients: Vec<Option<Value>> = vec![None; forward];
-        for (&term, beta) in terms.iter().map(|it| (it, false)).chain(beta_terms.iter().map(|it| (it, true))) {
+        let mut gradients: Vec<Option<Value>> = vec![None; self.nodes.len()];
+        for &(term, beta) in &terms {
             let shape = self.shape(term);
-            self.require(shape.batched && trained[term.0], "minimise", "a batch's value that weights affect", term)?;
-            let seed = self.push("seed", Op::Seed { beta }, &[], shape.with_layout(Layout::Scalar));
-            self.contribute(&mut gradients, term, seed);
+            self.require(shape.batched, "an objective", "a term with a row for each example", term)?;
+            let seed = self.push("seed", Op::Seed { beta }, &[], shape.with(Layout::Scalar, MemoryFormat::Replicated));
+            self.accumulate(&mut gradients, term, seed);
         }
-        for index in (0..forward).rev() {
-            let Some(upstream) = gradients[index] else { continue };
-            self.require_no_border(Value(index), upstream)?;
-            // In order, so that a layer's input gradient reads the weights before their update is planned.
-            for (position, input) in self.nodes[index].inputs.clone().into_iter().enumerate() {
-                if trained[input.0] {
+        for y in (0..gradients.len()).rev().map(Value) {
+            let is_detached = self.node(y).op == Op::Pointwise(Pointwise::Detach);
+            let Some(upstream) = gradients[y.0].filter(|_| !is_detached) else { continue };
+            // In order, so that a layer's input gradient comes first, and its weight gradient can run the update.
+            for (position, input) in self.node(y).inputs.clone().into_iter().enumerate() {
+                if requires_grad[input.0] {
                     let first_new = self.nodes.len();
-                    let gradient = self.gradient(Value(index), position, upstream);
-                    let gradient = self.undo_repeats(gradient, Value(index), input);
-                    self.name_gradient(first_new, Value(index), input);
-                    self.contribute(&mut gradients, input, gradient);
+                    let gradient = self.gradient(y, position, upstream)?;
+                    let gradient = self.unbroadcast(gradient, y, input);
+                    self.name_gradient(first_new, y, input);
+                    self.accumulate(&mut gradients, input, gradient);
                 }
             }
         }
-        for index in 0..self.parameters.len() {
-            let (weight, floor) = (self.parameters[index].value, self.parameters[index].floor);
-            if let (Some(gradient), Some(floor)) = (gradients[weight.0], floor) {
-                let moments = ["mean", "variance"].map(|name| self.push(name, Op::State, &[], self.shape(weight)));
-                self.pointwise(
-                    Pointwise::Adam { floor },
-                    &[gradient, weight, moments[0], moments[1]],
-                    self.shape(weight),
-                );
-                self.parameters[index].moments = Some(moments);
-            }
-        }
-        Ok(())
+        Ok(inputs.iter().map(|&input| Some(self.unscaled(gradients[input.0]?, input))).collect())
     }
 
-    /// Only a likelihood leaves out the border of blocks, so nothing else may take a gradient for its whole row.
-    fn require_no_border(&self, y: Value, upstream: Value) -> Result<()> {
-        let summed = matches!(self.layout(y), Layout::Blocks(_)) && self.layout(upstream) == Layout::Scalar;
-        let masked = matches!(self.node(y).op, Op::Pointwise(Pointwise::Bernoulli | Pointwise::Gaussian));
-        self.require(!summed || masked, "minimise", "Blocks to end in a likelihood", y)
-    }
-
-    /// The gradient by input `position` of `y`. A pointwise op's has the extent of `y`.
-    ///
-    /// `upstream` may be a scalar a row that stands for all of its cells.
-    fn gradient(&mut self, y: Value, position: usize, upstream: Value) -> Value {
+    /// The table: the gradient by input `position` of `y`. A pointwise op's has yet to be [unbroadcast](Self::unbroadcast).
+    fn gradient(&mut self, y: Value, position: usize, upstream: Value) -> Result<Value> {
         use Pointwise::*;
         let (op, inputs) = (self.node(y).op, self.node(y).inputs.clone());
-        let (x, input_shape) = (inputs[0], self.shape(inputs[position]));
-        let with_inputs = [&[upstream], inputs.as_slice()].concat();
+        let (x, shape) = (inputs[0], self.gradient_shape(y, inputs[position]));
         let (op, arguments) = match (op, position) {
-            (Op::Pointwise(Add), _) | (Op::Pointwise(Subtract), 0) => return upstream,
-            (Op::Sum(Reduction { soft: false, .. }), _) => return upstream,
-            (Op::Sum(_), _) => return self.pointwise(SoftMinimumGradient, &[upstream, x, y], input_shape),
-            (Op::Product(product), _) => {
-                let (upstream, other) = (self.spell_out(upstream, y), inputs[1 - position]);
+            (Op::Pointwise(Add), _) | (Op::Pointwise(Subtract), 0) => return Ok(upstream),
+            (Op::Pointwise(Subtract), _) => return Ok(self.scaled(upstream, -1.0, shape)),
+            (Op::Pointwise(Multiply), _) => (Multiply, vec![upstream, inputs[1 - position]]),
+            (Op::Pointwise(Divide), 0) => (Divide, vec![upstream, inputs[1]]),
+            (Op::Pointwise(Divide), _) => {
+                let negated = self.scaled(upstream, -1.0, shape);
+                (Divide, vec![self.pointwise(Multiply, &[negated, y], shape), inputs[1]])
+            }
+            (Op::Pointwise(Square), _) => (Multiply, vec![self.scaled(upstream, 2.0, shape), x]),
+            (Op::Pointwise(Sqrt), _) => (Divide, vec![self.scaled(upstream, 0.5, shape), y]),
+            (Op::Pointwise(Exp), _) => (Multiply, vec![upstream, y]),
+            (Op::Pointwise(Log), _) => (Divide, vec![upstream, x]),
+            (Op::Pointwise(Activate(Activation::Silu)), _) => (ActivateGradient(Activation::Silu), vec![upstream, x]),
+            (Op::Pointwise(Activate(function)), _) => (ActivateGradient(function), vec![upstream, y]),
+            (Op::Pointwise(linear @ (Splat | MaskRows | DivideByBatchSize)), _) => (linear, vec![upstream]),
+            (Op::Pointwise(Copy), _) => (Copy, vec![self.expanded(upstream, self.shape(y))]),
+            (Op::Pointwise(Gather), _) => return self.scatter(upstream, y),
+            (Op::Pointwise(Formula(formula)), _) if position < formula.gradients.len() => {
+                let gradient = self::Formula { function: formula.gradients[position], gradients: &[], ..formula };
+                (Formula(gradient), [&[upstream], &inputs[..]].concat())
+            }
+            (Op::Reduce(reduction), _) if reduction.reducer == Reducer::Sum => return Ok(upstream),
+            (Op::Reduce(_), _) => (Formula(LOGSUMEXP_GRADIENT), vec![upstream, x, y]),
+            (Op::Product(product), _) if product.direction != Direction::WeightGradient => {
+                let (upstream, other) = (self.expanded(upstream, self.shape(y)), inputs[1 - position]);
                 let (direction, operands) = match (product.direction, position) {
-                    (Direction::Down, 0) => (Direction::Up, [upstream, other]),
-                    (Direction::Down, _) => (Direction::Outer, [other, upstream]),
-                    (Direction::Up, 0) => (Direction::Down, [upstream, other]),
-                    (Direction::Up, _) => (Direction::Outer, [upstream, other]),
-                    (Direction::Outer, _) => unreachable!("no op turns a cross product back into a batch"),
+                    (Direction::Forward, 0) => (Direction::InputGradient, [upstream, other]),
+                    (Direction::Forward, _) => (Direction::WeightGradient, [other, upstream]),
+                    (_, 0) => (Direction::Forward, [upstream, other]),
+                    (_, _) => (Direction::WeightGradient, [upstream, other]),
                 };
-                return self.derive(Op::Product(product.towards(direction)), &operands, input_shape);
+                return Ok(self.derive(Op::Product(product.towards(direction)), &operands, shape));
             }
-            (Op::Pointwise(Copy), _) => {
-                let masked = self.pointwise(Copy, &[upstream], self.shape(y));
-                (Copy, vec![masked])
-            }
-            (Op::Pointwise(Square), _) => (SquareGradient, with_inputs),
-            (Op::Pointwise(Subtract), _) => (Negate, vec![upstream]),
-            (Op::Pointwise(Activate { function }), _) => {
-                (ActivateGradient { function }, vec![upstream, if function == Activation::Silu { x } else { y }])
-            }
-            (Op::Pointwise(Draw { noise }), _) => (DrawGradient { noise }, with_inputs),
-            (Op::Pointwise(Kl { free_bits }), _) => (KlGradient { free_bits }, with_inputs),
-            (Op::Pointwise(LogRatio { noise }), _) => (LogRatioGradient { noise }, with_inputs),
-            (Op::Pointwise(Bernoulli), 0) => (BernoulliGradient, with_inputs),
-            (Op::Pointwise(Gaussian), 0) => (GaussianMeanGradient, with_inputs),
-            (Op::Pointwise(Gaussian), 2) => (GaussianVarianceGradient, with_inputs),
-            _ => unreachable!("{op:?} has no trained input {position}"),
+            _ => return Err(GraphError::NoGradient(self.node(y).name.clone())),
         };
-        let layout = if input_shape.batched { input_shape.layout } else { self.layout(y) };
-        self.pointwise(op, &arguments, self.shape(y).with_layout(layout))
+        Ok(self.pointwise(op, &arguments, shape))
     }
 
-    /// Sums a gradient over the places to which a pointwise `y` repeated its input: draws, or a whole batch.
-    fn undo_repeats(&mut self, gradient: Value, y: Value, input: Value) -> Value {
-        let (from, to) = (self.shape(y), self.shape(input));
-        if !matches!(self.node(y).op, Op::Pointwise(_)) || (to.batched && from.rows == to.rows) {
+    /// The input's shape, but as broadcast where `y` is pointwise.
+    fn gradient_shape(&self, y: Value, input: Value) -> Shape {
+        let (from, to) = (self.shape(input), self.shape(y));
+        match self.node(y).op {
+            Op::Pointwise(Pointwise::Gather | Pointwise::Splat) | Op::Product(_) | Op::Reduce(_) => from,
+            _ if from.format == MemoryFormat::Replicated => to,
+            _ => to.with(to.layout.with_channels(from.channels()), from.format),
+        }
+    }
+
+    /// Sums a gradient over the places to which `y` broadcast its input.
+    fn unbroadcast(&mut self, gradient: Value, y: Value, input: Value) -> Value {
+        let (broadcast, own) = (self.gradient_shape(y, input), self.shape(input));
+        if broadcast.is_like(own) {
             return gradient;
         }
-        let fold = matches!(self.node(input).op, Op::Parameter(index) if self.parameters[index].copies.len() > 1);
-        let depth = from.rows * from.width() / (to.rows * to.width());
-        let whole = self.spell_out(gradient, y);
-        self.derive(Op::Sum(Reduction { fold, ..Reduction::plain(to.rows, depth, to.width()) }), &[whole], to)
+        let whole = self.expanded(gradient, broadcast);
+        self.reduced(whole, Reducer::Sum, own)
     }
 
-    /// Gives a gradient a cell of its own for each cell of `y`.
-    fn spell_out(&mut self, gradient: Value, y: Value) -> Value {
-        let stands_for_row = matches!(self.node(gradient).op, Op::Seed { .. })
-            || (self.layout(gradient) == Layout::Scalar && self.layout(y) != Layout::Scalar);
-        if stands_for_row { self.pointwise(Pointwise::Copy, &[gradient], self.shape(y)) } else { gradient }
-    }
-
-    fn contribute(&mut self, gradients: &mut [Option<Value>], value: Value, gradient: Value) {
+    fn accumulate(&mut self, gradients: &mut [Option<Value>], value: Value, gradient: Value) {
         let shape = self.shape(value);
         let sum = gradients[value.0].map(|earlier| self.pointwise(Pointwise::Add, &[gradient, earlier], shape));
         gradients[value.0] = sum.or(Some(gradient));
+    }
+
+    /// Gradients are carried times the loss scale and the batch size, which keeps them in f16's range.
+    fn unscaled(&mut self, gradient: Value, input: Value) -> Value {
+        let shape = self.shape(input);
+        let of_sum = self.scaled(gradient, LOSS_SCALE.recip(), shape);
+        let of_mean = self.pointwise(Pointwise::DivideByBatchSize, &[of_sum], shape);
+        self.like_parameter.extend(self.like_parameter.get(&input).map(|&index| (of_mean, index)));
+        of_mean
     }
 
     fn name_gradient(&mut self, first_new: usize, y: Value, input: Value) {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
+use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{Graph, GraphError, Layout, Op, Result, Shape, Value};
+use super::Value;
+use crate::kernels::Formula;
 
 /// A row-major tensor on the host.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,19 +27,44 @@ impl Array {
 /// Tensors by name.
 pub type Weights = BTreeMap<String, Array>;
 
-#[derive(Clone, Debug)]
-pub(crate) enum Start {
+/// How a parameter's first values are drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Init {
     /// Uniform within plus or minus this.
     Uniform(f32),
-    /// Normal, with this deviation.
+    /// Normal, with this standard deviation.
     Normal(f32),
+    /// All the same.
     Constant(f32),
-    /// The device's matrix itself, which the graph alone decides.
-    Table(Vec<f32>),
+}
+
+impl Init {
+    /// PyTorch's default for a layer whose outputs each have so many inputs.
+    pub(super) fn for_fan_in(fan_in: usize) -> Self {
+        Self::Uniform((fan_in as f32).sqrt().recip())
+    }
+
+    pub(super) fn draw(self, random: &mut impl Rng) -> f32 {
+        match self {
+            Self::Uniform(bound) if bound > 0.0 && bound < f32::MAX / 2.0 => random.random_range(-bound..bound),
+            Self::Uniform(bound) => bound * random.random_range(-1.0..1.0),
+            Self::Normal(deviation) => deviation * random.sample::<f32, _>(StandardNormal),
+            Self::Constant(value) => value,
+        }
+    }
+}
+
+/// Who gives a parameter its value.
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    /// It is one of the network's weights, which the host loads.
+    Weights(Init),
+    /// The graph gives the device's whole matrix, as for a table of indices. The host may replace one that has a name.
+    Graph(Vec<f32>),
 }
 
 /// A named tensor. Its element (i, j), with the later axes flattened, lies at `outer[i] + inner[j]` floats.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Part {
     pub name: String,
     pub shape: Vec<usize>,
@@ -52,7 +77,11 @@ impl Part {
         Self { name: name.into(), shape: vec![columns.len()], outer: columns, inner: vec![0] }
     }
 
-    pub fn positions(&self) -> impl Iterator<Item = usize> {
+    pub fn len(&self) -> usize {
+        self.outer.len() * self.inner.len()
+    }
+
+    fn positions(&self) -> impl Iterator<Item = usize> {
         self.outer.iter().flat_map(|outer| self.inner.iter().map(move |inner| outer + inner))
     }
 }
@@ -60,112 +89,36 @@ impl Part {
 #[derive(Clone, Debug)]
 pub(crate) struct Parameter {
     pub value: Value,
+    /// Several where layers share one matrix product.
     pub parts: Vec<Part>,
-    pub start: Start,
-    /// Where each element's copies lie, from its position. A trained one has one, or fills the lanes of a vec4.
+    pub origin: Origin,
+    /// Where each element's copies lie, from its position.
     pub copies: Vec<usize>,
-    /// Whether it describes the data. It then keeps its start unless it is given another value.
-    pub of_feed: bool,
-    /// Set if it is trained: the least that it may become.
-    pub floor: Option<f32>,
-    /// Adam's two moments, once there is an objective.
-    pub moments: Option<[Value; 2]>,
-}
-
-/// The floor of a parameter that is trained without one.
-pub(super) const UNBOUNDED: Option<f32> = Some(-3e38);
-
-impl Graph {
-    /// Starting values for every parameter, drawn as PyTorch's layers draw them.
-    pub fn initial_weights(&self, seed: u64) -> Weights {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let mut weights = Weights::new();
-        for parameter in self.parameters.iter().filter(|parameter| !parameter.of_feed) {
-            for part in &parameter.parts {
-                let draw = |_| match parameter.start {
-                    Start::Uniform(bound) => random.random_range(-bound..bound),
-                    Start::Normal(deviation) => deviation * random.sample::<f32, _>(StandardNormal),
-                    Start::Constant(value) => value,
-                    Start::Table(_) => unreachable!("only the feed has a table"),
-                };
-                let values = (0..part.outer.len() * part.inner.len()).map(draw).collect();
-                weights.insert(part.name.clone(), Array { shape: part.shape.clone(), values });
-            }
-        }
-        weights
-    }
-
-    /// The name and shape of every tensor that the graph needs.
-    pub fn tensors(&self) -> impl Iterator<Item = (&str, &[usize])> {
-        self.parameters
-            .iter()
-            .filter(|it| !it.of_feed)
-            .flat_map(|it| &it.parts)
-            .map(|part| (part.name.as_str(), part.shape.as_slice()))
-    }
-
-    /// Adds a parameter of `rows` rows of `width` vec4s.
-    pub(super) fn parameter(
-        &mut self,
-        parts: Vec<Part>,
-        [rows, width]: [usize; 2],
-        start: Start,
-        floor: Option<f32>,
-    ) -> Result<Value> {
-        if let Some(part) = parts.iter().find(|part| self.tensors().any(|(name, _)| name == part.name)) {
-            return Err(GraphError::DuplicateName(part.name.clone()));
-        }
-        let name = parts.first().map_or("", |part| &part.name).to_owned();
-        let shape = Shape { rows, layout: Layout::Plain(4 * width), batched: false };
-        let value = self.push(&name, Op::Parameter(self.parameters.len()), &[], shape);
-        self.parameters.push(Parameter { value, parts, start, copies: vec![0], of_feed: false, floor, moments: None });
-        Ok(value)
-    }
-
-    /// A parameter of `count` elements that each fill a vec4.
-    pub(super) fn repeated(&mut self, name: &str, count: usize, start: Start, floor: Option<f32>) -> Result<Value> {
-        let part = Part::vector(name, (0..count).map(|element| 4 * element).collect());
-        let value = self.parameter(vec![part], [1, count], start, floor)?;
-        Ok(self.copied(value, (0..4).collect()))
-    }
-
-    /// An untrained parameter of one element, zero at first, that fills the layout's features but not its padding.
-    pub(super) fn spread_over(&mut self, name: &str, layout: Layout) -> Result<Value> {
-        let value =
-            self.parameter(vec![Part::vector(name, vec![0])], [1, layout.width()], Start::Constant(0.0), None)?;
-        Ok(self.copied(value, layout.columns()))
-    }
-
-    fn copied(&mut self, newest: Value, copies: Vec<usize>) -> Value {
-        self.parameters.last_mut().expect("one was just added").copies = copies;
-        newest
-    }
-
-    /// A parameter with an element for each feature of the layout; for `Scalar`, one that all features share.
-    pub(super) fn vector(&mut self, name: &str, layout: Layout, start: Start, floor: Option<f32>) -> Result<Value> {
-        match layout {
-            Layout::Scalar => self.repeated(name, 1, start, floor),
-            _ => self.parameter(vec![Part::vector(name, layout.columns())], [1, layout.width()], start, floor),
-        }
-    }
+    /// The least that training may make it.
+    pub minimum: Option<f32>,
+    /// Multiplies the learning rate.
+    pub rate_scale: f32,
+    /// Takes the place of Adam's step: a function of the parameter and its gradient.
+    pub update: Option<Formula>,
+    /// The optimiser's tensors of the same shape, each with the prefix of its name.
+    pub states: Vec<(&'static str, Value)>,
 }
 
 impl Parameter {
-    /// The device's matrix for one of the feed's parameters, before it is given a value.
-    pub fn feed_default(&self, floats: usize) -> Option<Vec<f32>> {
-        match &self.start {
-            Start::Table(table) => Some(table.clone()),
-            Start::Constant(value) if self.of_feed => Some(vec![*value; floats]),
-            _ => None,
-        }
+    pub fn is_weights(&self) -> bool {
+        matches!(self.origin, Origin::Weights(_))
+    }
+
+    /// The device's matrix before the host gives one, unless that is zero.
+    pub fn preset(&self) -> Option<&[f32]> {
+        if let Origin::Graph(matrix) = &self.origin { Some(matrix) } else { None }
     }
 
     /// Fills the device's matrix from the tensors named `prefix` and a part's name; else gives the part that is wrong.
     pub fn pack(&self, weights: &Weights, prefix: &str, matrix: &mut [f32]) -> Result<(), &Part> {
         for part in &self.parts {
             let array = weights.get(&format!("{prefix}{}", part.name));
-            let size = part.outer.len() * part.inner.len();
-            let array = array.filter(|array| array.shape == part.shape && array.values.len() == size).ok_or(part)?;
+            let array = array.filter(|it| it.shape == part.shape && it.values.len() == part.len()).ok_or(part)?;
             for copy in &self.copies {
                 part.positions().zip(&array.values).for_each(|(at, &value)| matrix[at + copy] = value);
             }
@@ -174,11 +127,11 @@ impl Parameter {
     }
 
     /// The reverse of [`Self::pack`].
-    pub fn unpack(&self, matrix: &[f32], prefix: &str, weights: &mut Weights) {
-        for part in &self.parts {
-            let mut values = Vec::with_capacity(part.outer.len() * part.inner.len());
+    pub fn unpack(&self, matrix: &[f32], prefix: &str) -> impl Iterator<Item = (String, Array)> {
+        self.parts.iter().map(move |part| {
+            let mut values = Vec::with_capacity(part.len());
             part.positions().for_each(|at| values.push(matrix[at]));
-            weights.insert(format!("{prefix}{}", part.name), Array { shape: part.shape.clone(), values });
-        }
+            (format!("{prefix}{}", part.name), Array { shape: part.shape.clone(), values })
+        })
     }
 }

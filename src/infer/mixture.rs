@@ -168,7 +168,10 @@ mod tests {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         let mut codes = Array2::from_shape_simple_fn((4000, 2), || random.sample::<f64, _>(StandardNormal));
         let (mean, factor) = (ndarray::array![20.0, -10.0], ndarray::array![[2.0, 0.0], [1.0, 0.5]]);
-        codes.outer_iter_mut().take(1000).for_each(|mut code| code.assign(&(factor.dot(&code) + &mean)));
+        for mut code in codes.outer_iter_mut().take(1000) {
+            let moved = factor.dot(&code) + &mean;
+            code.assign(&moved);
+        }
         let mut found = expectation_maximisation(&codes, 2).unwrap();
         found.sort_by(|a, b| a.weight.total_cmp(&b.weight));
         assert_eq!(found.len(), 2);

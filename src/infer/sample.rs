@@ -8,11 +8,9 @@ use rand_distr::StandardNormal;
 
 use super::Inference;
 use super::mixture::Mixture;
-use super::passes::{Pass, all_of};
+use super::passes::all_of;
 use crate::data::{Dataset, Form};
-use crate::model::{
-    LOG_VARIANCE, Model, ModelKind, PRIOR_MEANS, Result, check_count, class_index, require, require_examples,
-};
+use crate::model::{Model, Parts, Pass, Result, check_count, class_index, require, require_examples};
 
 /// Codes that are drawn or decoded at a time.
 pub(super) const CHUNK: usize = 1 << 16;
@@ -21,7 +19,7 @@ const MAX_TEMPERATURE: f64 = 1000.0;
 /// The most examples that a mixture is fitted to.
 const MIXTURE_EXAMPLES: usize = 10_000;
 
-/// The options of `elbo sample`.
+/// The options of [`Inference::sample`].
 #[derive(Clone, Debug)]
 pub struct SampleOptions<'a> {
     /// How many examples; 64.
@@ -45,7 +43,7 @@ impl Default for SampleOptions<'_> {
 impl SampleOptions<'_> {
     /// Checks all that can be checked without the model.
     pub fn check(&self) -> Result<()> {
-        check_count("count", Some(self.count), MAX_SAMPLES)?;
+        check_count("count", self.count, MAX_SAMPLES)?;
         let sensible = (0.0..=MAX_TEMPERATURE).contains(&self.temperature);
         require(sensible, "temperature", format!("must be from 0 to {MAX_TEMPERATURE}"))
     }
@@ -64,20 +62,18 @@ impl Inference<'_> {
             random.set_stream(stream);
             random
         });
-        let (model, class) = (self.model, options.class.as_deref());
+        let (model, parts, class) = (self.model, self.model.parts(), options.class.as_deref());
         let mixture = match options.like {
             Some(data) => self.mixture_like(data, class, options.seed, &mut for_fit)?,
-            None => model.prior(class)?,
+            None => prior(model, &parts, class)?,
         };
         for first in (0..options.count).step_by(CHUNK) {
             let mut codes = Vec::new();
             (first..options.count.min(first + CHUNK))
                 .for_each(|_| mixture.draw(options.temperature, &mut for_codes, &mut codes));
-            self.decode_codes(&codes, |mut values| {
-                if matches!(model.form(), Form::Table { .. }) {
-                    model.draw_cells(&mut values, &mut for_cells);
-                }
-                receive(&values)
+            self.decode_codes(&codes, |means| match model.form() {
+                Form::Table { .. } => receive(&draw_rows(model, &parts, means, &mut for_cells)),
+                Form::Pictures { .. } => receive(&model.units.restore(means)),
             })?;
         }
         Ok(())
@@ -90,18 +86,18 @@ impl Inference<'_> {
         seed: u64,
         random: &mut ChaCha8Rng,
     ) -> Result<Mixture> {
-        require(class.is_none() || data.labels().is_some(), "class", "with --like needs --labels")?;
+        require(class.is_none() || data.labels().is_some(), "class", "with option `like` needs option `labels`")?;
         self.check_unclipped(data)?;
         let mut examples = all_of(data);
         if let (Some(class), Some(labels)) = (class, data.labels()) {
             let class = class_index(&labels.classes, class)?;
             examples.retain(|&example| labels.of_example[example as usize] == class);
         }
-        require_examples("--like", 2, examples.len())?;
+        require_examples("option `like`", 2, examples.len())?;
         let examples: Vec<u32> = examples.sample(random, MIXTURE_EXAMPLES).copied().collect();
         let mut codes = Vec::new();
         self.pass_over_some(data, &examples, Pass::Draw, 1, seed, |_, outputs| {
-            codes.extend(outputs[0].iter().map(|&code| f64::from(code)));
+            codes.extend(outputs.codes.iter().map(|&code| f64::from(code)));
             Ok(())
         })?;
         let shape = (examples.len(), self.model.architecture().latent);
@@ -109,42 +105,28 @@ impl Inference<'_> {
     }
 }
 
-impl Model {
-    fn prior(&self, class: Option<&str>) -> Result<Mixture> {
-        let (kind, latent) = (self.architecture().model, self.architecture().latent);
-        require(
-            class.is_none() || kind == ModelKind::Cvae,
-            "class",
-            "needs a cvae, or else --like DATA with --labels",
-        )?;
-        let deviations = match kind {
-            ModelKind::Pca => self.principal_components().deviations().collect(),
-            _ => Array1::ones(latent),
-        };
-        if kind != ModelKind::Cvae {
-            return Mixture::diagonal(vec![1.0], vec![Array1::zeros(latent)], deviations);
-        }
-        let chosen = class.map(|class| class_index(self.classes(), class)).transpose()?;
-        let weight = |(index, &count): (u32, &usize)| chosen.map_or(count as f64, |chosen| f64::from(chosen == index));
-        let means =
-            self.weights[PRIOR_MEANS].values.chunks(latent).map(|mean| mean.iter().map(|&x| f64::from(x)).collect());
-        Mixture::diagonal((0..).zip(&self.card.class_counts).map(weight).collect(), means.collect(), deviations)
-    }
+fn prior(model: &Model, parts: &Parts, class: Option<&str>) -> Result<Mixture> {
+    let problem = "needs a cvae, or else option `like` with option `labels`";
+    require(class.is_none() || !model.classes().is_empty(), "class", problem)?;
+    let (latent, class) = (model.architecture().latent, class.map(|it| class_index(model.classes(), it)).transpose()?);
+    let (components, deviations) = match parts {
+        Parts::Autoencoder(it) => (it.prior(false).components(latent, class), Array1::ones(latent)),
+        Parts::Pca(pca) => (vec![(1.0, vec![0.0; latent])], pca.deviations().collect()),
+    };
+    let (weights, means) = components.into_iter().map(|(weight, mean)| (weight, Array1::from(mean))).unzip();
+    Mixture::diagonal(weights, means, deviations)
+}
 
-    /// Turns the means of table rows into draws that their columns could have held.
-    fn draw_cells(&self, means: &mut [f64], random: &mut ChaCha8Rng) {
-        let noise = (self.architecture().model == ModelKind::Pca).then(|| self.principal_components().noise);
-        let variance =
-            |column: usize| self.weights.get(LOG_VARIANCE).map(|it| f64::from(it.values[column]).exp()).or(noise);
-        let deviation = |column| variance(column).map(|variance| variance.sqrt() * self.units.scale_of(column));
-        let columns: Vec<_> = (0..).map(deviation).take(self.units.ranges.len()).zip(&self.units.ranges).collect();
-        for (cell, (deviation, range)) in means.iter_mut().zip(columns.iter().cycle()) {
-            let drawn = match deviation {
-                Some(deviation) => *cell + deviation * random.sample::<f64, _>(StandardNormal),
-                None => f64::from(random.random::<f64>() < *cell),
-            };
-            // Adding zero turns the -0 that rounding can give into 0.
-            *cell = if range.whole { drawn.round() + 0.0 } else { drawn }.clamp(range.min, range.max);
-        }
+/// Turns the means of table rows into draws that their columns could have held, in the user's units.
+fn draw_rows(model: &Model, parts: &Parts, means: Vec<f32>, random: &mut ChaCha8Rng) -> Vec<f64> {
+    let draw = |(mean, column): (f32, usize)| match parts {
+        Parts::Autoencoder(it) => it.likelihood.draw(column, mean.into(), random),
+        Parts::Pca(pca) => f64::from(mean) + pca.noise.sqrt() * random.sample::<f64, _>(StandardNormal),
+    };
+    let mut cells = model.units.restore(means.into_iter().zip((0..model.units.ranges.len()).cycle()).map(draw));
+    for (cell, range) in cells.iter_mut().zip(model.units.ranges.iter().cycle()) {
+        // Adding zero turns the -0 that rounding can give into 0.
+        *cell = if range.whole { cell.round() + 0.0 } else { *cell }.clamp(range.min, range.max);
     }
+    cells
 }

@@ -1,10 +1,11 @@
 //! Anomaly scores. An example's score depends on that example alone.
 
 use super::Inference;
-use super::passes::{Pass, all_of};
+use super::passes::all_of;
+use super::pca::projections;
 use super::residuals::{Cell, Residuals};
 use crate::data::{Dataset, Form};
-use crate::model::{Error, LARGEST_INPUT, LOG_VARIANCE, Model, ModelKind, Prior, Projection, Result};
+use crate::model::{Error, LARGEST_INPUT, Model, Parts, Pass, Purpose, Result};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -16,10 +17,13 @@ const THRESHOLD_EXAMPLES: [usize; 2] = [200, 5000];
 const QUICK_SUBMISSIONS: f64 = 1.5;
 const QUICK_EXAMPLES: usize = 20;
 
-/// How strange each example is.
+/// How badly a cell fits, given its example's codes.
+type Misfit<'a> = Box<dyn Fn(&Cell, &[f32]) -> f64 + Sync + 'a>;
+
+/// How anomalous each example is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scores {
-    /// -log p(x), or an `ae`'s loss: higher is stranger. Always finite: an example too wild to compute with has
+    /// -log p(x), or an `ae`'s loss: higher is more anomalous. Always finite: an example too extreme to compute with has
     /// `f32::MAX`.
     pub values: Vec<f32>,
     /// Whether each is above the model's threshold.
@@ -42,33 +46,16 @@ impl Inference<'_> {
         Ok(self.score_some(data, examples, &|| false)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
     }
 
-    /// The mean projection of these examples on a `pca` model's components.
-    pub(crate) fn mean_projection(&mut self, data: &Dataset, examples: &[u32]) -> Result<Projection> {
-        let (model, count) = (self.model, examples.len() as f64);
-        let squared_codes = vec![0.0; model.architecture().latent];
-        let mut mean = Projection { squared_codes, squared_error: 0.0, spare_cells: 0.0 };
-        let residuals = Residuals::new(model, data);
-        self.pass_over_some(data, examples, Pass::Reconstruct, 1, 0, |examples, outputs| {
-            for it in model.projections(&residuals, examples, &outputs) {
-                mean.squared_codes.iter_mut().zip(it.squared_codes).for_each(|(mean, square)| *mean += square / count);
-                mean.squared_error += it.squared_error / count;
-                mean.spare_cells += it.spare_cells / count;
-            }
-            Ok(())
-        })?;
-        Ok(mean)
-    }
-
     /// How many examples a threshold should be estimated from.
     pub(crate) fn affordable_scores(&mut self) -> Result<usize> {
-        let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.0;
+        let affordable = THRESHOLD_FLOPS / self.cost(self.model.scoring_pass())?.flops;
         Ok((affordable as usize).clamp(THRESHOLD_EXAMPLES[0], THRESHOLD_EXAMPLES[1]))
     }
 
     /// How many of those can be scored in a moment.
     pub(crate) fn quick_scores(&mut self) -> Result<usize> {
         let flops = QUICK_SUBMISSIONS * self.gpu.profile().submission_flops;
-        let quick = flops / self.cost(self.model.scoring_pass())?.0;
+        let quick = flops / self.cost(self.model.scoring_pass())?.flops;
         Ok((quick as usize).clamp(QUICK_EXAMPLES, self.affordable_scores()?))
     }
 
@@ -77,14 +64,13 @@ impl Inference<'_> {
         let (model, pass, count) = (self.model, self.model.scoring_pass(), examples.len());
         let (log_scale, mut scores) = (model.units.log_scales(data), Vec::with_capacity(examples.len()));
         let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
+        let (parts, log_draws) = (model.parts(), (model.usual_draws() as f64).ln());
         self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
-            let nlls: Vec<f64> = match pass {
-                Pass::Measure { draws, .. } => {
-                    outputs[0].iter().map(|&it| f64::from(it) + (draws as f64).ln()).collect()
-                }
-                _ => model.principal_nlls(&residuals, examples, &outputs),
+            let nlls: Vec<f64> = match &parts {
+                Parts::Autoencoder(_) => outputs.bound.iter().map(|&it| f64::from(it) + log_draws).collect(),
+                Parts::Pca(pca) => projections(&residuals, examples, &outputs).map(|it| pca.nll(&it)).collect(),
             };
-            // Only a wild example overflows or is clipped, so it gets the highest score.
+            // Only an extreme example overflows or is clipped, so it gets the highest score.
             let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
                 score if score.is_finite() && largest_input(example as usize).1 <= LARGEST_INPUT => score,
                 _ => f32::MAX,
@@ -97,26 +83,25 @@ impl Inference<'_> {
 
     /// The column that lies the most deviations from its decoding; for PCA, from what the other columns predict.
     fn worst_columns(&mut self, data: &Dataset) -> Result<Vec<u32>> {
-        let (model, columns, mut worst) = (self.model, data.form().features(), Vec::with_capacity(data.len()));
-        let precision =
-            |column: usize| model.weights.get(LOG_VARIANCE).map_or(1.0, |it| f64::from(-it.values[column]).exp());
-        let precisions: Vec<f64> = (0..columns).map(precision).collect();
-        let inverse = (model.architecture().model == ModelKind::Pca).then(|| model.inverse_covariance());
+        let (model, parts, mut worst) = (self.model, self.model.parts(), Vec::with_capacity(data.len()));
+        let misfit_of: Misfit = match &parts {
+            Parts::Autoencoder(it) => Box::new(|cell, _| it.likelihood.misfit(cell.feature, cell.misfit)),
+            Parts::Pca(pca) => {
+                let inverse = pca.inverse_covariance();
+                Box::new(move |cell, codes| {
+                    inverse.squared_deviations(cell.feature, cell.misfit.copysign(cell.error), codes)
+                })
+            }
+        };
         let latent = model.architecture().latent;
         let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
             let keep_worse = |worst: (u32, f64), cell: Cell| {
-                let misfit = match &inverse {
-                    Some(inverse) => {
-                        let codes = &outputs[0][cell.row * latent..][..latent];
-                        inverse.squared_deviations(cell.feature, cell.misfit.copysign(cell.error), codes)
-                    }
-                    None => cell.misfit * cell.misfit * precisions[cell.feature],
-                };
+                let misfit = misfit_of(&cell, &outputs.codes[cell.row * latent..][..latent]);
                 // An overflow's NaN counts as the worst, whatever its sign.
                 if misfit.abs().total_cmp(&worst.1).is_ge() { (cell.feature as u32, misfit.abs()) } else { worst }
             };
-            let by_misfit = residuals.fold(examples, &outputs[1], (0, 0.0), keep_worse);
+            let by_misfit = residuals.fold(examples, &outputs.decoded, (0, 0.0), keep_worse);
             worst.extend(examples.iter().zip(by_misfit).map(|(&example, (column, _))| {
                 match largest_input(example as usize) {
                     (clipped, size) if size > LARGEST_INPUT => clipped as u32,
@@ -139,36 +124,12 @@ impl Model {
         }
     }
 
-    /// The prior that this data's loss is measured against.
-    pub(crate) fn prior_for(&self, data: &Dataset) -> Prior {
-        if !self.classes().is_empty() && data.labels().is_some() { Prior::OfClass } else { self.unlabelled_prior() }
-    }
-
-    /// The prior of an example whose class is not known.
-    fn unlabelled_prior(&self) -> Prior {
-        if self.classes().is_empty() { Prior::Standard } else { Prior::Mixture }
-    }
-
-    /// PCA's -log p(x) of a batch, from the outputs of [`Pass::Reconstruct`].
-    pub(super) fn principal_nlls(&self, residuals: &Residuals, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<f64> {
-        let components = self.principal_components();
-        self.projections(residuals, examples, outputs).iter().map(|projection| components.nll(projection)).collect()
-    }
-
-    fn projections(&self, residuals: &Residuals, examples: &[u32], outputs: &[Vec<f32>]) -> Vec<Projection> {
-        let add = |(present, sum), cell: Cell| (present + 1, sum + cell.misfit * cell.misfit);
-        let errors = residuals.fold(examples, &outputs[1], (0_usize, 0.0), add);
-        let rows = outputs[0].chunks(self.architecture().latent).zip(errors);
-        Vec::from_iter(rows.map(|(codes, (present, squared_error))| {
-            let squared_codes = codes.iter().map(|&code| f64::from(code).powi(2)).collect();
-            Projection { squared_codes, squared_error, spare_cells: present.saturating_sub(codes.len()) as f64 }
-        }))
-    }
-
     fn scoring_pass(&self) -> Pass {
-        match self.architecture().model {
-            ModelKind::Pca => Pass::Reconstruct,
-            _ => Pass::Measure { draws: self.usual_draws(), prior: self.unlabelled_prior(), evaluate: false },
+        match self.parts() {
+            Parts::Pca(_) => Pass::Reconstruct,
+            Parts::Autoencoder(_) => {
+                Pass::Measure { draws: self.usual_draws(), labelled: false, purpose: Purpose::Score }
+            }
         }
     }
 }

@@ -33,7 +33,7 @@ impl Tile {
             let stagings = self.staging(product).into_iter().zip(each_address);
             stagings.map(|(it, address)| (it.rows * it.width).div_ceil(profile.threads) * (each_value + address)).sum()
         };
-        let indices = if product.window.is_some() { 32 } else { 16 };
+        let indices = if product.convolution().is_some() { 32 } else { 16 };
         indices
             + match (self.main_loop, profile.matrix_units) {
                 (MainLoop::Cooperative, Some(units)) => {
@@ -62,7 +62,7 @@ impl Tile {
             load_latency: rounds * iterations,
             epilogue: waves * blocks,
             block_select: waves * blocks * blocks,
-            merge: if self.team[2] > 1 { waves * blocks } else { 0.0 },
+            merge: if self.workers[2] > 1 { waves * blocks } else { 0.0 },
             epilogue_latency: rounds * blocks,
             workgroup: waves,
             compile: blocks * blocks,
@@ -71,12 +71,12 @@ impl Tile {
         if self.splits > 1 {
             let [m, n, _] = product.sizes();
             (work.split, work.partial_sum) =
-                (1.0, (m * n * product.phases() * self.splits) as f64 / profile.units as f64);
+                (1.0, (m * n * product.batches() * self.splits) as f64 / profile.units as f64);
         }
 
         let steps = waves * iterations * self.unroll as f64;
         // A warp takes as long whether or not its scheduler has others to run.
-        let busy_steps = steps * (self.members() as f64 / profile.threads as f64).max(0.5);
+        let busy_steps = steps * (self.worker_count() as f64 / profile.threads as f64).max(0.5);
         match self.main_loop {
             MainLoop::Registers => (work.multiply, work.spill) = (busy_steps * blocks, busy_steps * blocks * blocks),
             MainLoop::Staged => (work.multiply, work.staged_load) = (steps * blocks, steps * (down + across)),
@@ -89,9 +89,9 @@ impl Tile {
             let (loads, bytes);
             if self.main_loop == MainLoop::Registers {
                 (loads, bytes) = (busy_steps * self.blocks[axis] as f64, staging.rows * row_bytes);
-                let varying = self.team[axis] > 1 || self.team[2] > 1;
+                let varying = self.workers[axis] > 1 || self.workers[2] > 1;
                 (if varying { &mut work.varying_load } else { &mut work.uniform_load })[axis] = loads;
-                let rows_apart = self.team[if matrix.along_depth { axis } else { 2 }] > 1;
+                let rows_apart = self.workers[if matrix.k_major { axis } else { 2 }] > 1;
                 work.strided_load += if rows_apart { loads } else { 0.0 };
             } else {
                 loads = work.iteration * (staging.rows * staging.width).div_ceil(profile.threads) as f64 / 4.0;
@@ -107,6 +107,6 @@ impl Tile {
 
 impl View {
     fn has_windows(self) -> bool {
-        matches!(self, Self::Windows | Self::PhaseWindows)
+        matches!(self, Self::Im2col | Self::PhasePixels)
     }
 }

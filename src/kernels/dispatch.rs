@@ -42,6 +42,7 @@ pub struct Launch {
 #[derive(Serialize)]
 pub(super) struct Span {
     pub first: usize,
+    pub stop: usize,
     pub groups: usize,
     pub repeats: usize,
 }
@@ -56,7 +57,7 @@ impl Dispatch {
         Self { tasks, chained: false, groups, launches, memory }
     }
 
-    /// `activations` are the vec4s of workgroup memory in which the tasks hand on their results.
+    /// `activations` are the vec4s of workgroup memory in which the tasks pass on their results.
     pub(crate) fn chain(tasks: Vec<Task>, groups: usize, activations: usize, profile: &Profile) -> Self {
         let launches = launches([(groups, tasks.iter().map(Task::work).sum())], 1, profile);
         Self { memory: room_for(&tasks, activations), tasks, chained: true, groups, launches }
@@ -75,7 +76,7 @@ impl Dispatch {
 
     /// Its tasks' names.
     pub fn name(&self) -> String {
-        let names: Vec<_> = self.tasks.iter().map(|task| task.name.as_str()).collect();
+        let names: Vec<_> = self.tasks.iter().map(Task::label).collect();
         names.join(if self.chained { " > " } else { " | " })
     }
 
@@ -83,9 +84,14 @@ impl Dispatch {
         let span = |next: &mut usize, task: &Task| {
             let (first, groups) = if self.chained { (0, self.groups) } else { (*next, task.groups) };
             *next += groups;
-            Some(Span { first, groups, repeats: task.groups / groups })
+            Some(Span { first, stop: first + groups, groups, repeats: task.groups / groups })
         };
         self.tasks.iter().scan(0, span).collect()
+    }
+
+    /// Whether a shader of its own must read its launch's arguments from a buffer, because they vary.
+    pub(crate) fn takes_arguments(&self) -> bool {
+        self.launches.len() > 1
     }
 
     /// `Launch` in `shaders/dispatch.wgsl`.

@@ -2,8 +2,8 @@
 
 use minijinja::context;
 
-use super::template::{Code, Sizes, render};
-use super::{Lanes, Noise, Pointwise, Storage, Tensor};
+use super::template::{Code, Sizes};
+use super::{Formula, Grid, LOSS_SCALE, Lanes, Noise, Pointwise, Storage, Tensor};
 
 /// Where a stage gets an argument.
 #[derive(Clone, Copy, Debug)]
@@ -12,8 +12,21 @@ pub(crate) enum Input {
     Local(usize),
     /// One of the epilogue's fetches.
     Fetched(usize),
+    /// The source of a gather, which loads for itself.
+    Gathered(Tensor),
+    Constant(f32),
     /// The objective's gradient by one of its terms, times beta or not.
-    Seed(bool),
+    Seed {
+        beta: bool,
+    },
+}
+
+/// A tensor of which each cell loads one vec4. A smaller one is broadcast: each row and pixel repeats in a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fetch {
+    pub tensor: Tensor,
+    /// Its own grid and that of the cells, if it is broadcast from several pixels to more.
+    pub grids: Option<[Grid; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +37,6 @@ pub(crate) struct Stage {
     /// Set where the result has padding to zero.
     pub lanes: Option<Lanes>,
     pub stores: Vec<Tensor>,
-    pub updates: Vec<Tensor>,
 }
 
 /// Stages that all have one shape.
@@ -34,25 +46,30 @@ pub(crate) struct Epilogue {
     pub width: usize,
     /// None where the rows are not a batch's.
     pub rows_an_example: Option<usize>,
-    pub fetches: Vec<Tensor>,
+    pub fetches: Vec<Fetch>,
     pub stages: Vec<Stage>,
 }
 
 impl Epilogue {
     pub(super) fn tensors(&self) -> impl Iterator<Item = &Tensor> {
-        self.fetches.iter().chain(self.stages.iter().flat_map(|stage| stage.stores.iter().chain(&stage.updates)))
+        let inputs = self.stages.iter().flat_map(|stage| &stage.inputs);
+        let gathered = inputs.filter_map(|input| if let Input::Gathered(tensor) = input { Some(tensor) } else { None });
+        let stores = self.stages.iter().flat_map(|stage| &stage.stores);
+        self.fetches.iter().map(|fetch| &fetch.tensor).chain(gathered).chain(stores)
     }
 
-    /// `channels` is the range of the cells' `channel`. `generic` code is the same for all sizes.
-    pub(super) fn code(&self, channels: usize, status: Tensor, generic: bool) -> Code {
-        let mut writer = Writer { epilogue: self, channels, status, generic, tensors: vec![], sizes: Sizes::new() };
-        let fetches: Vec<_> = self.fetches.iter().map(|tensor| tensor.load(&writer.address(tensor))).collect();
-        let live = self.rows_an_example.map_or("true".into(), |rows| format!("cell.row < now.live * {rows}u"));
-        let mut statements = vec![format!("let live = {live};")];
+    /// `channels` is the range of the cells' `channel`. `shared` code is the same for all sizes.
+    pub(super) fn code(&self, channels: usize, status: Tensor, shared: bool) -> Code {
+        let mut writer = Writer { epilogue: self, channels, status, shared, tensors: vec![], sizes: Sizes::new() };
+        let loads: Vec<_> =
+            self.fetches.iter().map(|it| it.tensor.load(&writer.address(it.tensor, it.grids))).collect();
+        let in_batch = self.rows_an_example.map(|rows| format!("cell.row < uniforms.batch_size * {rows}u"));
+        let mut statements = vec![format!("let in_batch = {};", in_batch.as_deref().unwrap_or("true"))];
         for (index, stage) in self.stages.iter().enumerate() {
             statements.extend(writer.statements(stage, &format!("v{index}")));
         }
-        Code { text: render("epilogue.wgsl", context! { fetches, statements }), sizes: writer.sizes }
+        let context = context! { FETCHES => loads.len().max(1), loads, statements };
+        Code::render(&["epilogue.wgsl"], &context, writer.sizes).with_constants(&context)
     }
 }
 
@@ -60,7 +77,7 @@ struct Writer<'a> {
     epilogue: &'a Epilogue,
     channels: usize,
     status: Tensor,
-    generic: bool,
+    shared: bool,
     /// Those whose sizes have names so far.
     tensors: Vec<Tensor>,
     sizes: Sizes,
@@ -73,86 +90,104 @@ impl Writer<'_> {
         text
     }
 
-    /// The address of the cell. A smaller tensor repeats, along the rows in turn and down the rows in runs.
-    fn address(&mut self, tensor: &Tensor) -> String {
+    fn offset(&mut self, tensor: Tensor) -> String {
+        let id = index_or_push(&mut self.tensors, tensor);
+        self.size(format!("offset{id}"), tensor.offset)
+    }
+
+    /// The address of the tensor's row that belongs to the cell.
+    fn row_address(&mut self, tensor: Tensor) -> String {
+        let (offset, id, rows) = (self.offset(tensor), index_or_push(&mut self.tensors, tensor), self.epilogue.rows);
+        if tensor.rows == 1 {
+            return offset;
+        }
+        let row = if tensor.rows == rows { "cell.row".into() } else { format!("cell.row / {}u", rows / tensor.rows) };
+        format!("{offset} + {} * {}", tensor.stored_row(&row), self.size(format!("pitch{id}"), tensor.pitch()))
+    }
+
+    fn address(&mut self, tensor: Tensor, grids: Option<[Grid; 2]>) -> String {
         let Epilogue { rows, width, .. } = *self.epilogue;
-        let id = index_or_push(&mut self.tensors, *tensor);
-        let mut terms = vec![self.size(format!("offset{id}"), tensor.offset)];
         let in_order = tensor.gap == 0 && !matches!(tensor.storage, Storage::Workgroup(_));
-        if (tensor.rows, tensor.width) == (rows, width) && in_order && !self.generic {
-            return format!("{} + cell.index", terms[0]);
+        if (tensor.rows, tensor.width) == (rows, width) && in_order && !self.shared {
+            return format!("{} + cell.index", self.offset(tensor));
         }
-        if tensor.rows > 1 {
-            let row =
-                if tensor.rows == rows { "cell.row".into() } else { format!("cell.row / {}u", rows / tensor.rows) };
-            terms.push(format!("{} * {}", tensor.stored_row(&row), self.size(format!("pitch{id}"), tensor.pitch())));
+        let row = self.row_address(tensor);
+        match grids {
+            Some([from, to]) => {
+                let y = format!("cell.column / {}u", to.depth * to.width * (to.height / from.height));
+                let x = format!("cell.column / {}u % {}u", to.depth * (to.width / from.width), from.width);
+                format!("{row} + ({y} * {}u + {x}) * {depth}u + cell.column % {depth}u", from.width, depth = from.depth)
+            }
+            None if tensor.width == width => format!("{row} + cell.column"),
+            None if tensor.width == 1 => row,
+            None if self.channels.is_multiple_of(tensor.width) => format!("{row} + cell.channel % {}u", tensor.width),
+            None => format!("{row} + cell.column % {}u", tensor.width),
         }
-        if tensor.width == width {
-            terms.push("cell.column".into());
-        } else if tensor.width > 1 {
-            let column = if self.channels.is_multiple_of(tensor.width) { "channel" } else { "column" };
-            terms.push(format!("cell.{column} % {}u", tensor.width));
-        }
-        terms.join(" + ")
     }
 
     fn statements(&mut self, stage: &Stage, name: &str) -> Vec<String> {
         let value = stage.op.map_or("sum".into(), |op| self.call(op, &stage.inputs));
-        let mut statements = vec![format!("let {name} = {};", self.masked(stage, value))];
-        let parts: &[&str] = if stage.updates.len() > 1 { &[".weight", ".mean", ".variance"] } else { &[""] };
-        for (tensor, part) in stage.updates.iter().zip(parts).chain(stage.stores.iter().zip(std::iter::repeat(&""))) {
-            statements.push(tensor.store(&self.address(tensor), &format!("{name}{part}")));
-        }
+        let mut statements = vec![format!("let {name} = {};", self.masked(stage.lanes, value))];
+        statements.extend(stage.stores.iter().map(|&tensor| tensor.store(&self.address(tensor, None), name)));
         if stage.op == Some(Pointwise::Accumulate) {
             // Every thread that gets here in one step writes the same number, so the race is harmless.
-            let (status, at) = (self.status, format!("{}u", self.status.offset));
-            let (first, note) = (status.load(&at), status.store(&at, "vec4f(now.number)"));
+            let (status, at) = (self.status, self.offset(self.status));
+            let (first, note) = (status.load(&at), status.store(&at, "vec4f(uniforms.steps_in_totals)"));
             statements.push(format!("if !all(finite({name})) && {first}.x == 0.0 {{ {note} }}"));
         }
         statements
     }
 
-    /// Zeroes a value's padding. Generic code does so whether or not there is any.
-    fn masked(&mut self, stage: &Stage, value: String) -> String {
-        let (width, generic) = (self.epilogue.width, self.generic);
-        let lanes_of = |stage: &Stage| {
-            let might_pad = generic && stage.op.is_some_and(Pointwise::dirties_padding);
-            stage.lanes.or(might_pad.then_some(Lanes::all(width)))
-        };
-        let Some(lanes @ Lanes { period, used, step }) = lanes_of(stage) else { return value };
-        let first = self.epilogue.stages.iter().take_while(|other| lanes_of(other) != Some(lanes)).count();
-        let column = if period == width { "cell.column".into() } else { format!("cell.index % {period}u") };
-        format!(
-            "select(vec4f(), {value}, features_among({column}, {}, {step}u))",
-            self.size(format!("used{first}"), used)
-        )
+    /// Zeroes a value's padding.
+    fn masked(&mut self, lanes: Option<Lanes>, value: String) -> String {
+        let Some(Lanes { period, used, step }) = lanes else { return value };
+        let first = self.epilogue.stages.iter().take_while(|other| other.lanes != lanes).count();
+        let column =
+            if period == self.epilogue.width { "cell.column".into() } else { format!("cell.index % {period}u") };
+        let used = self.size(format!("used{first}"), used);
+        format!("select(vec4f(), {value}, lanes_in_use({column}, {used}, {step}u))")
+    }
+
+    fn argument(&mut self, input: &Input) -> Option<String> {
+        Some(match input {
+            Input::Local(stage) => format!("v{stage}"),
+            Input::Fetched(fetch) => format!("fetched[{fetch}]"),
+            Input::Gathered(_) => return None,
+            Input::Constant(value) if self.shared => {
+                let name = format!("constant{}", self.sizes.keys().filter(|it| it.starts_with("constant")).count());
+                format!("literal(bitcast<f32>({}))", self.size(name, value.to_bits() as usize))
+            }
+            Input::Constant(value) => format!("literal({value:?})"),
+            Input::Seed { beta } => {
+                format!("mask_rows(vec4f({LOSS_SCALE:?}{}), in_batch)", if *beta { " * uniforms.beta" } else { "" })
+            }
+        })
     }
 
     fn call(&mut self, op: Pointwise, inputs: &[Input]) -> String {
-        let argument = |input: &Input| match input {
-            Input::Local(stage) => format!("v{stage}"),
-            Input::Fetched(fetch) => format!("fetched[{fetch}]"),
-            Input::Seed(beta) => format!("seed(live, {})", if *beta { "now.beta" } else { "1.0" }),
-        };
-        let mut arguments: Vec<String> = inputs.iter().map(argument).collect();
-        match op {
-            Pointwise::Examples { features, bytes } => {
+        let mut arguments: Vec<String> = inputs.iter().filter_map(|input| self.argument(input)).collect();
+        match (op, inputs) {
+            (Pointwise::Gather, &[Input::Gathered(source), _]) => {
+                let (row, indices) = (self.row_address(source), &arguments[0]);
+                let loads =
+                    ["x", "y", "z", "w"].map(|it| source.load(&format!("{row} + gathered_column({indices}.{it})")));
+                arguments.splice(..0, loads);
+            }
+            (Pointwise::ReadExamples { features, bytes }, _) => {
                 let table = arguments.pop().map(|features| format!("vec4u({features})"));
                 let aligned = bytes && table.is_none() && features.is_multiple_of(4);
                 let sources = table.unwrap_or("cell.column * 4u + LANES".into());
                 arguments = vec!["cell.row".into(), self.size("features".into(), features), sources];
                 arguments.extend(bytes.then(|| aligned.to_string()));
             }
-            Pointwise::Labels => arguments.push("cell.row, cell.column".into()),
-            Pointwise::Binarize { noise } => arguments.push(self.random_bits(noise, "vec2u(now.key.x, 0u)")),
-            Pointwise::Draw { noise }
-            | Pointwise::DrawGradient { noise }
-            | Pointwise::LogRatio { noise }
-            | Pointwise::LogRatioGradient { noise } => arguments.push(self.random_bits(noise, "now.key")),
-            Pointwise::KlGradient { free_bits: constant } | Pointwise::Adam { floor: constant } => {
-                arguments.push(format!("{constant:?}"));
+            (Pointwise::OneHot, _) => arguments.push("cell.row, cell.column".into()),
+            (Pointwise::Binarize(noise), _) => arguments.push(self.random_bits(noise, "vec2u(uniforms.key.x, 0u)")),
+            (Pointwise::Formula(formula) | Pointwise::Update(formula), _) => {
+                let Formula { noise, constant, .. } = formula;
+                arguments.extend(noise.map(|noise| self.random_bits(noise, "uniforms.key")));
+                arguments.extend(constant.map(|constant| format!("{constant:?}")));
             }
-            Pointwise::Accumulate => arguments.push("live".into()),
+            (Pointwise::MaskRows | Pointwise::Accumulate, _) => arguments.push("in_batch".into()),
             _ => {}
         }
         format!("{}({})", op.function(), arguments.join(", "))

@@ -1,11 +1,12 @@
-//! The ops that a task's epilogue can run. Each is a function in `shaders/math/`.
+//! The ops that a task's epilogue can run. Each is a WGSL function on vec4s, in `shaders/math/`.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumMessage, IntoStaticStr, VariantArray};
 
 /// A layer's non-linearity.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumMessage, VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Activation {
     /// max(x, 0)
     #[default]
@@ -20,18 +21,6 @@ pub enum Activation {
     Silu,
 }
 
-impl Activation {
-    fn stem(self) -> &'static str {
-        match self {
-            Self::Relu => "relu",
-            Self::LeakyRelu => "leaky_relu",
-            Self::Tanh => "tanh",
-            Self::Sigmoid => "sigmoid",
-            Self::Silu => "silu",
-        }
-    }
-}
-
 /// Names some noise. Ops with the same name draw the same numbers in a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Noise {
@@ -40,94 +29,91 @@ pub(crate) struct Noise {
     pub shared: bool,
 }
 
-/// Which columns hold features: in each run of `period` vec4s, every `step`th of the first `used` floats.
+/// A hand-written WGSL function, such as a likelihood. It takes its inputs, then any random bits, then any constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Lanes {
-    pub period: usize,
-    pub used: usize,
-    pub step: usize,
+pub(crate) struct Formula {
+    pub function: &'static str,
+    /// The functions that give the gradients by its first inputs. Each takes the upstream gradient, then the same.
+    pub gradients: &'static [&'static str],
+    pub noise: Option<Noise>,
+    pub constant: Option<f32>,
 }
 
-impl Lanes {
-    pub fn all(width: usize) -> Self {
-        Self { period: width, used: 4 * width, step: 1 }
+impl Formula {
+    pub const fn new(function: &'static str, gradients: &'static [&'static str]) -> Self {
+        Self { function, gradients, noise: None, constant: None }
+    }
+
+    pub const fn with_noise(self, noise: Noise) -> Self {
+        Self { noise: Some(noise), ..self }
+    }
+
+    pub const fn with_constant(self, constant: f32) -> Self {
+        Self { constant: Some(constant), ..self }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A variant's name, in snake case, is that of its WGSL function, unless [`Pointwise::function`] gives another.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Pointwise {
-    Examples { features: usize, bytes: bool },
-    Labels,
-    Standardise,
-    Binarize { noise: Noise },
-    Fill,
     Copy,
-    Negate,
+    Detach,
+    /// Repeats lane 0 in all four.
+    Splat,
+    /// Takes floats from anywhere in its first input's row, by the indices that are its second.
+    Gather,
     Add,
     Subtract,
+    Multiply,
+    Divide,
     Square,
-    SquareGradient,
-    Activate { function: Activation },
-    ActivateGradient { function: Activation },
-    Draw { noise: Noise },
-    DrawGradient { noise: Noise },
-    Kl { free_bits: f32 },
-    KlGradient { free_bits: f32 },
-    LogRatio { noise: Noise },
-    LogRatioGradient { noise: Noise },
-    Bernoulli,
-    BernoulliGradient,
-    Gaussian,
-    GaussianMeanGradient,
-    GaussianVarianceGradient,
-    SoftMinimumGradient,
+    Sqrt,
+    Exp,
+    Log,
+    DivideByBatchSize,
+    MaskRows,
+    Activate(Activation),
+    ActivateGradient(Activation),
+    Formula(Formula),
+
+    ReadExamples {
+        features: usize,
+        bytes: bool,
+    },
+    OneHot,
+    Standardise,
+    Binarize(Noise),
+    Fill,
+
     Accumulate,
-    Adam { floor: f32 },
+    /// One of the optimiser's formulas. It keeps zero padding at zero.
+    Update(Formula),
 }
 
 impl Pointwise {
-    pub(super) fn function(self) -> String {
-        let name = match self {
-            Self::Activate { function } => return format!("{}_value", function.stem()),
-            Self::ActivateGradient { function } => return format!("{}_gradient", function.stem()),
-            Self::Examples { bytes: true, .. } => "read_bytes",
-            Self::Examples { bytes: false, .. } => "read_floats",
-            Self::Labels => "one_hot",
-            Self::Standardise => "standardise",
-            Self::Binarize { .. } => "binarize",
-            Self::Fill => "fill",
-            Self::Copy => "copy",
-            Self::Negate => "negate",
-            Self::Add => "add",
-            Self::Subtract => "subtract",
-            Self::Square => "square",
-            Self::SquareGradient => "square_gradient",
-            Self::Draw { .. } => "draw",
-            Self::DrawGradient { .. } => "draw_gradient",
-            Self::Kl { .. } => "kl",
-            Self::KlGradient { .. } => "kl_gradient",
-            Self::LogRatio { .. } => "log_ratio",
-            Self::LogRatioGradient { .. } => "log_ratio_gradient",
-            Self::Bernoulli => "bernoulli",
-            Self::BernoulliGradient => "bernoulli_gradient",
-            Self::Gaussian => "gaussian",
-            Self::GaussianMeanGradient => "gaussian_mean_gradient",
-            Self::GaussianVarianceGradient => "gaussian_variance_gradient",
-            Self::SoftMinimumGradient => "soft_minimum_gradient",
-            Self::Accumulate => "accumulate",
-            Self::Adam { .. } => "adam",
-        };
-        name.into()
+    pub fn function(self) -> String {
+        let stem = |function: Activation| function.to_string().replace('-', "_");
+        match self {
+            Self::Activate(function) => format!("{}_value", stem(function)),
+            Self::ActivateGradient(function) => format!("{}_gradient", stem(function)),
+            Self::Formula(formula) | Self::Update(formula) => formula.function.into(),
+            Self::ReadExamples { bytes, .. } => if bytes { "read_bytes" } else { "read_floats" }.into(),
+            other => <&str>::from(other).into(),
+        }
     }
 
-    /// Whether the op overwrites its inputs after the first, instead of making a value.
-    pub fn updates(self) -> bool {
-        matches!(self, Self::Accumulate | Self::Adam { .. })
-    }
-
-    /// Whether its padding must be zeroed. Zero padding gets no gradient, so padded weights stay zero too.
-    pub fn dirties_padding(self) -> bool {
-        // Targets mark their padding as missing, and that must survive.
-        !self.updates() && !matches!(self, Self::Examples { .. } | Self::Standardise | Self::Binarize { .. })
+    /// Whether its result's padding must be set to zero, given which of its inputs have that padding at zero.
+    /// Zero padding gets no gradient, so padded weights stay zero too.
+    pub fn needs_mask(self, zero_padded: &[bool]) -> bool {
+        use Pointwise::*;
+        match self {
+            // Targets mark their padding as missing, and that must survive.
+            ReadExamples { .. } | Standardise | Binarize(_) => false,
+            Add | Subtract => zero_padded.contains(&false),
+            Copy | Detach | Multiply | Square | DivideByBatchSize | MaskRows | Accumulate => !zero_padded[0],
+            Update(_) => false,
+            _ => true,
+        }
     }
 }

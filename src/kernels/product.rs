@@ -1,68 +1,105 @@
-//! The three matrix products of a layer, dense or convolutional.
+//! Matrix products: the forward pass of a layer, and its two gradients.
 //!
-//! A weight matrix joins a *large* side to a *small* one: a dense layer's input to its output, or a
-//! picture to the picture of half its size. It has a row for each large feature (or tap and channel).
+//! The weight matrix has a row for each input feature, or for each tap and input channel. A transposed convolution is
+//! the input gradient of a convolution, so its inputs are that one's outputs.
 
-use serde::Serialize;
+use super::Grid;
 
-/// Which product.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Which of a layer's three products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
-    /// small = large W: a dense layer, a convolution, or a transposed convolution's input gradient.
-    Down,
-    /// large = small Wᵀ: a transposed convolution, or the others' input gradient.
-    Up,
-    /// W = largeᵀ small: a weight gradient.
-    Outer,
+    /// y = x W
+    Forward,
+    /// dx = dy Wᵀ
+    InputGradient,
+    /// dW = xᵀ dy
+    WeightGradient,
 }
 
-/// A channels-last picture, `depth` vec4s a pixel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct Grid {
-    pub height: usize,
-    pub width: usize,
-    pub depth: usize,
+/// A convolution's geometry. Pairs are along y, then x.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Convolution {
+    pub input: Grid,
+    pub output: Grid,
+    pub kernel: [usize; 2],
+    pub stride: [usize; 2],
+    /// Before the first pixel. That after the last follows from the output's size.
+    pub padding: [usize; 2],
 }
 
-/// A square convolution window, two strides wide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct Window {
-    pub large: Grid,
-    pub small: Grid,
-    pub side: usize,
-    pub stride: usize,
-    pub padding: usize,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProductKind {
+    Dense,
+    Convolution(Convolution),
+    /// Each example has a matrix x of `rows` rows, and a W of its own with `weight_rows`.
+    Batched {
+        rows: usize,
+        weight_rows: usize,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Product {
+    pub kind: ProductKind,
     pub direction: Direction,
     /// Examples, or draws of them.
     pub examples: usize,
-    /// The weight matrix is `4 * large` rows of `small` vec4s.
-    pub large: usize,
-    pub small: usize,
-    pub window: Option<Window>,
+    /// The vec4s in a row of x, and in one of y.
+    pub inputs: usize,
+    pub outputs: usize,
 }
 
-/// How `shaders/operands.wgsl` finds an operand's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+/// How an operand's elements are found. Each is a file in `shaders/product/views/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum View {
-    Plain,
-    Windows,
-    PhaseWindows,
-    PhaseKernel,
+    RowMajor,
+    #[strum(serialize = "im2col")]
+    Im2col,
+    PhasePixels,
+    PhaseWeights,
 }
 
 /// An operand, as the main loop sees it.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Matrix {
     pub view: View,
     pub rows: usize,
     pub width: usize,
-    /// Whether its vec4s run along the summed axis.
-    pub along_depth: bool,
+    /// Whether its vec4s run along K.
+    pub k_major: bool,
+}
+
+impl Matrix {
+    /// Its length along M or N, and along K, in floats.
+    pub fn extent(self) -> [usize; 2] {
+        if self.k_major { [self.rows, 4 * self.width] } else { [4 * self.width, self.rows] }
+    }
+}
+
+impl Convolution {
+    /// The input pixels of one phase, at most.
+    pub(super) fn phase_size(&self) -> [usize; 2] {
+        [self.input.height.div_ceil(self.stride[0]), self.input.width.div_ceil(self.stride[1])]
+    }
+
+    /// The taps that reach the pixels of one phase, at most.
+    pub(super) fn phase_taps(&self) -> [usize; 2] {
+        [0, 1].map(|axis| self.kernel[axis].div_ceil(self.stride[axis]))
+    }
+
+    /// The height and width outside which a view's elements are zero, unless none lies there.
+    pub(super) fn bounds(&self, view: View) -> Option<[usize; 2]> {
+        let [input, output] = [self.input, self.output].map(|grid| [grid.height, grid.width]);
+        let Self { kernel, stride, padding, .. } = *self;
+        let pads = |axis: usize| padding[axis] > 0 || (output[axis] - 1) * stride[axis] + kernel[axis] > input[axis];
+        match view {
+            View::RowMajor => None,
+            View::Im2col => (0..2).any(pads).then_some(input),
+            View::PhasePixels => Some(output),
+            View::PhaseWeights => (0..2).any(|axis| kernel[axis] % stride[axis] != 0).then_some(kernel),
+        }
+    }
 }
 
 impl Product {
@@ -70,44 +107,63 @@ impl Product {
         Self { direction, ..self }
     }
 
+    pub fn is_dense(&self) -> bool {
+        self.kind == ProductKind::Dense
+    }
+
+    /// Its geometry, unless it is a dense product on each pixel.
+    pub fn convolution(&self) -> Option<Convolution> {
+        let ProductKind::Convolution(it) = self.kind else { return None };
+        let pointwise = it.kernel == [1, 1] && it.stride == [1, 1] && it.bounds(View::Im2col).is_none();
+        (!pointwise).then_some(it)
+    }
+
     pub(super) fn operands(&self) -> [Matrix; 2] {
-        let matrix = |view, rows, width, along_depth| Matrix { view, rows, width, along_depth };
-        let pixels = self.examples * self.window.map_or(1, |window| window.small.height * window.small.width);
-        let large_view = if self.window.is_some() { View::Windows } else { View::Plain };
-        let large = |along_depth| matrix(large_view, pixels, self.large, along_depth);
-        let small = |along_depth| matrix(View::Plain, pixels, self.small, along_depth);
-        let weights = |along_depth| matrix(View::Plain, 4 * self.large, self.small, along_depth);
-        match (self.direction, self.window) {
-            (Direction::Down, _) => [large(true), weights(false)],
-            (Direction::Outer, _) => [large(false), small(false)],
-            (Direction::Up, None) => [small(true), weights(true)],
-            (Direction::Up, Some(Window { large, stride, .. })) => {
-                let rows = self.examples * large.height.div_ceil(stride) * large.width.div_ceil(stride);
+        let matrix = |view, rows, width, k_major| Matrix { view, rows, width, k_major };
+        let (rows, weight_rows) = match self.kind {
+            ProductKind::Dense => (self.examples, 4 * self.inputs),
+            ProductKind::Convolution(it) => (self.examples * it.output.pixels(), 4 * self.inputs),
+            ProductKind::Batched { rows, weight_rows } => (rows, weight_rows),
+        };
+        let input_view = if self.convolution().is_some() { View::Im2col } else { View::RowMajor };
+        let x = |k_major| matrix(input_view, rows, self.inputs, k_major);
+        let y = |k_major| matrix(View::RowMajor, rows, self.outputs, k_major);
+        let weights = |k_major| matrix(View::RowMajor, weight_rows, self.outputs, k_major);
+        match (self.direction, self.convolution()) {
+            (Direction::Forward, _) => [x(true), weights(false)],
+            (Direction::WeightGradient, _) => [x(false), y(false)],
+            (Direction::InputGradient, None) => [y(true), weights(true)],
+            (Direction::InputGradient, Some(it)) => {
+                let [pixels, taps] = [it.phase_size(), it.phase_taps()].map(|[down, across]| down * across);
                 [
-                    matrix(View::PhaseWindows, rows, 4 * self.small, true),
-                    matrix(View::PhaseKernel, 4 * large.depth, 4 * self.small, true),
+                    matrix(View::PhasePixels, self.examples * pixels, taps * self.outputs, true),
+                    matrix(View::PhaseWeights, 4 * it.input.depth, taps * self.outputs, true),
                 ]
             }
         }
     }
 
-    /// M, N and K of each phase, in floats.
+    /// M, N and K of each of its matrices, in floats.
     pub fn sizes(&self) -> [usize; 3] {
-        let [a, b] = self.operands();
-        let side = |matrix: Matrix| if matrix.along_depth { matrix.rows } else { 4 * matrix.width };
-        [side(a), side(b), if a.along_depth { 4 * a.width } else { a.rows }]
+        let [[m, k], [n, _]] = self.operands().map(Matrix::extent);
+        match (self.kind, self.direction) {
+            (ProductKind::Batched { weight_rows, .. }, Direction::WeightGradient) => [weight_rows, n, k],
+            _ => [m, n.next_multiple_of(4), k],
+        }
     }
 
-    /// How many dense products it is made of.
-    pub fn phases(&self) -> usize {
-        match (self.direction, self.window) {
-            (Direction::Up, Some(window)) => window.stride * window.stride,
+    /// How many independent matrix products it is made of.
+    pub fn batches(&self) -> usize {
+        match (self.kind, self.direction) {
+            (ProductKind::Convolution(it), Direction::InputGradient) => it.stride[0] * it.stride[1],
+            (ProductKind::Batched { .. }, _) => self.examples,
             _ => 1,
         }
     }
 
     /// The operations that count: those of the layer itself, whichever of its products this is.
     pub fn flops(&self) -> f64 {
-        2.0 * self.towards(Direction::Down).sizes().iter().map(|&size| size as f64).product::<f64>()
+        let forward = self.towards(Direction::Forward);
+        forward.sizes().iter().fold(2.0 * forward.batches() as f64, |flops, &size| flops * size as f64)
     }
 }

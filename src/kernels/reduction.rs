@@ -1,19 +1,24 @@
-//! Sums along one axis, and how their threads share the work.
+//! Reductions along one axis, and how their threads share the work.
 
-use super::Lanes;
+use super::{LONGEST_SUM, Lanes};
 use crate::gpu::Profile;
 
-/// Sums `[outer, depth, inner]` vec4s over the depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reducer {
+    Sum,
+    LogSumExp,
+}
+
+/// Reduces `[outer, depth, inner]` vec4s over the depth.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reduction {
+    pub reducer: Reducer,
     pub outer: usize,
     pub depth: usize,
     pub inner: usize,
-    /// Takes -log(sum(exp(-x))) instead.
-    pub soft: bool,
-    /// Also sums the four lanes, and leaves the result in each.
-    pub fold: bool,
-    /// The lanes that a soft sum along a row may count.
+    /// Also reduces the four lanes, and leaves the result in each.
+    pub across_lanes: bool,
+    /// The lanes that a logsumexp over channels may count.
     pub lanes: Option<Lanes>,
 }
 
@@ -21,8 +26,8 @@ pub(crate) struct Reduction {
 pub(super) const UNROLL: usize = 8;
 
 impl Reduction {
-    pub fn plain(outer: usize, depth: usize, inner: usize) -> Self {
-        Self { outer, depth, inner, soft: false, fold: false, lanes: None }
+    pub fn new(reducer: Reducer, [outer, depth, inner]: [usize; 3]) -> Self {
+        Self { reducer, outer, depth, inner, across_lanes: false, lanes: None }
     }
 
     pub fn outputs(&self) -> usize {
@@ -41,11 +46,11 @@ impl Reduction {
     }
 
     /// Outputs in a workgroup. Its other threads go along the depth, if the outputs alone leave the device idle.
-    /// `generic` code is the same for as many sizes as it can be.
-    pub fn across(&self, profile: &Profile, generic: bool) -> usize {
+    /// `shared` code is the same for as many sizes as it can be.
+    pub fn outputs_a_group(&self, profile: &Profile, shared: bool) -> usize {
         let coalesced = if self.inner == 1 { 2 } else { 8 };
         let outputs = self.outputs().next_power_of_two();
-        match (profile.cheap_barriers, generic) {
+        match (profile.cheap_barriers, shared) {
             (false, true) => profile.threads,
             (false, false) => outputs.min(profile.threads),
             (true, true) => coalesced,
@@ -58,12 +63,13 @@ impl Reduction {
     }
 
     /// How many workgroups share each output. More than one needs a second sum to finish.
-    pub fn splits(&self, profile: &Profile, across: usize) -> usize {
+    pub fn splits(&self, profile: &Profile, shared: bool) -> usize {
+        let across = self.outputs_a_group(profile, shared);
         let terms = self.depth.div_ceil(profile.threads / across);
         let to_fill = profile.filling_groups() / self.outputs().div_ceil(across);
         // Where loads are slow to return, even a short sum repays a second dispatch.
         let worth_it = if profile.prefetches { 8 * UNROLL } else { 4096 };
         let for_speed = if terms > worth_it { to_fill.min(terms / (2 * UNROLL)) } else { 1 };
-        for_speed.max(terms.div_ceil(super::tile::LONGEST_SUM))
+        for_speed.max(terms.div_ceil(LONGEST_SUM))
     }
 }

@@ -5,41 +5,40 @@ use std::collections::BTreeSet;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::template::{Sizes, render, sizes, suffixed};
-use super::{ADAM_BETAS, Dispatch, GRADIENT_SCALE, Tensor, index_or_push};
+use super::template::{Code, Sizes, sizes};
+use super::{ADAM_BETAS, Dispatch, Storage, Tensor, index_or_push};
 use crate::gpu::Profile;
 
-/// One of the yardsticks in `shaders/ceilings.wgsl`.
-pub(crate) fn ceiling_source(kernel: &str, profile: &Profile, sizes: [usize; 3]) -> String {
+/// One of the baselines in `shaders/ceilings.wgsl`, with the values that it needs.
+pub(crate) fn ceiling_source(profile: &Profile, values: Value) -> String {
     let Profile { threads, paired_floats, .. } = *profile;
-    let (sizes, f16_arenas) = (Serde(sizes), Serde([false]));
-    render("ceilings.wgsl", context! { kernel, threads, paired_floats, sizes, f16_arenas })
+    let context = context! { THREADS => threads, paired_floats, arenas => vec![Storage::F32.element()], ..values };
+    Code::render(&["ceilings.wgsl"], &context, Sizes::new()).with_constants(&context).text
 }
 
 /// What all of a plan's shaders are written for.
 pub(crate) struct Target<'a> {
     pub profile: &'a Profile,
-    /// For each arena, whether it holds f16.
-    pub f16_arenas: Vec<bool>,
+    /// What each arena holds.
+    pub arenas: Vec<Storage>,
     pub status: Tensor,
 }
 
 impl Target<'_> {
     /// A shader for one dispatch, with all sizes written in.
     pub fn specialised(&self, dispatch: &Dispatch) -> String {
-        let code = dispatch.tasks.iter().enumerate().flat_map(|(id, task)| {
-            let parts = [task.epilogue.code(task.channels(), self.status, false), task.main_loop(self.profile, false)];
-            parts.map(|code| suffixed(&code.specialised(), id))
+        let code = dispatch.tasks.iter().enumerate().map(|(id, task)| {
+            let epilogue = task.epilogue.code(task.channels(), self.status, false);
+            epilogue.followed_by(task.main_loop(self.profile, false)).suffixed(&id.to_string(), &[]).specialised()
         });
-        let only_launch = if let [only] = &dispatch.launches[..] { Some(dispatch.arguments(only)) } else { None };
+        let only_launch = (!dispatch.takes_arguments()).then(|| dispatch.arguments(&dispatch.launches[0]));
         let context = context! {
-            functions => Vec::from_iter(code),
+            functions => Vec::from_iter(code).join("\n"),
             tasks => Serde(dispatch.spans()),
             chained => dispatch.chained,
             only_launch => Serde(only_launch),
-            ..self.context(dispatch)
         };
-        render("dispatch.wgsl", context)
+        self.render("dispatch.wgsl", dispatch, context)
     }
 
     /// One shader for all these dispatches, and for each the table of its tasks' sizes.
@@ -74,29 +73,40 @@ impl Target<'_> {
             }
             words
         };
-        let loops = loops.iter().enumerate().map(|(id, text)| suffixed(text, id));
-        let epilogues = epilogues.iter().enumerate().map(|(id, text)| suffixed(text, format!("e{id}")));
+        let suffixed = |text: String, suffix: String| {
+            Code { text, ..Code::default() }.suffixed(&suffix, &["fetch", "finish"]).text
+        };
+        let loops = loops.into_iter().enumerate().map(|(id, text)| suffixed(text, id.to_string()));
+        let epilogues = epilogues.into_iter().enumerate().map(|(id, text)| suffixed(text, format!("e{id}")));
         let context = context! {
-            functions => Vec::from_iter(epilogues.chain(loops)),
+            MOST_TASKS => most_tasks,
+            functions => Vec::from_iter(epilogues.chain(loops)).join("\n"),
             epilogues_of_loops => Serde(epilogues_of_loops),
             fields => Serde(&fields),
-            most_tasks,
-            ..self.context(&dispatches[0])
         };
-        (render("interpreter.wgsl", context), tables.iter().map(words).collect())
+        (self.render("interpreter.wgsl", &dispatches[0], context), tables.iter().map(words).collect())
     }
 
-    fn context(&self, dispatch: &Dispatch) -> Value {
+    fn render(&self, template: &str, dispatch: &Dispatch, values: Value) -> String {
         let Profile { threads, paired_floats, lazy_descriptors, halves_in_fours, .. } = *self.profile;
-        context! {
-            threads,
+        let (memory, uses_f16) = (dispatch.memory, self.arenas.contains(&Storage::F16));
+        let context = context! {
+            THREADS => threads,
+            SCRATCH_LENGTH => memory.scratch,
+            ACTIVATIONS_LENGTH => memory.activations,
+            HALVES_LENGTH => memory.halves * if halves_in_fours { 1 } else { 4 },
+            SUMS_LENGTH => memory.sums,
+            ADAM_BETA1 => ADAM_BETAS[0],
+            ADAM_BETA2 => ADAM_BETAS[1],
+            half_element => if halves_in_fours { "vec4<f16>" } else { "f16" },
+            arenas => Vec::from_iter(self.arenas.iter().map(|storage| storage.element())),
+            uses_f16,
             paired_floats,
             lazy_descriptors,
-            halves_in_fours,
-            f16_arenas => Serde(&self.f16_arenas),
-            memory => Serde(dispatch.memory),
-            gradient_scale => GRADIENT_SCALE,
-            betas => Serde(ADAM_BETAS),
-        }
+            ..values
+        };
+        let extensions = [("enable f16;\n", uses_f16), ("enable wgpu_cooperative_matrix;\n", memory.halves > 0)];
+        let extensions: String = extensions.into_iter().filter_map(|(line, used)| used.then_some(line)).collect();
+        extensions + &Code::render(&[template], &context, Sizes::new()).with_constants(&context).text
     }
 }

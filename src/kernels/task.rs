@@ -1,6 +1,4 @@
-//! A task: a main loop, its loads and its epilogue.
-
-use serde::Serialize;
+//! A task is a fused kernel: a main loop and its epilogue.
 
 use super::reduction::UNROLL;
 use super::staging::Memory;
@@ -18,10 +16,10 @@ pub(super) enum Main {
         span: usize,
         keeps_rows: bool,
     },
-    Sum {
+    Reduce {
         reduction: Reduction,
         terms: Tensor,
-        across: usize,
+        outputs_a_group: usize,
         iterations: usize,
         unroll: usize,
     },
@@ -32,18 +30,17 @@ pub(super) enum Main {
     },
 }
 
-/// One WGSL function, and the workgroups that run it.
-#[derive(Clone, Debug, Serialize)]
+/// A fused kernel: one WGSL function, and the workgroups that run it.
+#[derive(Clone, Debug)]
 pub struct Task {
     /// The layer, and what is done for it.
     pub name: String,
     /// How many workgroups run it.
     pub groups: usize,
-    #[serde(skip)]
+    /// Whether it adds up the partial results of the split task of its name.
+    pub finishes_split: bool,
     pub(super) main: Main,
-    #[serde(skip)]
     pub(super) epilogue: Epilogue,
-    #[serde(skip)]
     pub(super) memory: Memory,
 }
 
@@ -54,23 +51,24 @@ impl Task {
         let each = (outputs / (4 * profile.filling_groups() * profile.threads)).clamp(1, profile.vec4s_a_thread);
         let span = rows.map_or(each * profile.threads, |rows| rows * epilogue.width);
         let main = Main::Map { span, keeps_rows: rows.is_some() && !profile.cheap_barriers };
-        Self { name, groups: outputs.div_ceil(span), main, epilogue, memory: Memory::default() }
+        Self { name, groups: outputs.div_ceil(span), finishes_split: false, main, epilogue, memory: Memory::default() }
     }
 
-    /// `across` of the outputs go to a workgroup, and `splits` workgroups share each.
-    pub(crate) fn sum(
+    /// `splits` workgroups share each output.
+    pub(crate) fn reduce(
         name: String,
         epilogue: Epilogue,
         profile: &Profile,
         (reduction, terms): (Reduction, Tensor),
-        [across, splits]: [usize; 2],
+        [outputs_a_group, splits]: [usize; 2],
     ) -> Self {
-        let slices = profile.threads / across;
+        let slices = profile.threads / outputs_a_group;
         let each = reduction.depth.div_ceil(slices * splits);
         let unroll = if profile.prefetches { each.min(UNROLL) } else { 1 };
-        let main = Main::Sum { reduction, terms, across, iterations: each.div_ceil(unroll), unroll };
+        let main = Main::Reduce { reduction, terms, outputs_a_group, iterations: each.div_ceil(unroll), unroll };
         let memory = Memory { scratch: if slices > 1 { profile.threads } else { 0 }, ..Memory::default() };
-        Self { name, groups: reduction.outputs().div_ceil(across) * splits, main, epilogue, memory }
+        let groups = reduction.outputs().div_ceil(outputs_a_group) * splits;
+        Self { name, groups, finishes_split: false, main, epilogue, memory }
     }
 
     pub(crate) fn product(
@@ -81,7 +79,12 @@ impl Task {
         tile: Tile,
     ) -> Self {
         let (groups, memory) = (tile.groups(&product), tile.memory(&product));
-        Self { name, groups, main: Main::Product { product, operands, tile }, epilogue, memory }
+        Self { name, groups, finishes_split: false, main: Main::Product { product, operands, tile }, epilogue, memory }
+    }
+
+    /// Its name, and its role where it has a share in a split.
+    pub fn label(&self) -> String {
+        if self.finishes_split { format!("{} finish", self.name) } else { self.name.clone() }
     }
 
     /// The same task with another tile of as many splits.
@@ -113,7 +116,7 @@ impl Task {
     pub fn terms(&self) -> usize {
         match &self.main {
             Main::Map { .. } => 1,
-            Main::Sum { iterations, unroll, .. } => iterations * unroll,
+            Main::Reduce { iterations, unroll, .. } => iterations * unroll,
             Main::Product { product, tile, .. } => tile.terms(product),
         }
     }
@@ -122,7 +125,7 @@ impl Task {
     pub fn bytes(&self) -> usize {
         let operands = match &self.main {
             Main::Map { .. } => &[],
-            Main::Sum { terms, .. } => std::slice::from_ref(terms),
+            Main::Reduce { terms, .. } => std::slice::from_ref(terms),
             Main::Product { operands, .. } => operands,
         };
         let tensors = operands.iter().chain(self.epilogue.tensors());

@@ -22,7 +22,40 @@ pub(crate) struct Tensor {
     pub gap: usize,
 }
 
+/// A tensor's row as a channels-last picture, `depth` vec4s a pixel. A vector is a single pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub height: usize,
+    pub width: usize,
+    pub depth: usize,
+}
+
+/// Which floats of a row hold features: in each run of `period` vec4s, every `step`th of the first `used`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Lanes {
+    pub period: usize,
+    pub used: usize,
+    pub step: usize,
+}
+
+impl Grid {
+    pub fn pixels(self) -> usize {
+        self.height * self.width
+    }
+}
+
+impl Lanes {
+    pub fn all(width: usize) -> Self {
+        Self { period: width, used: 4 * width, step: 1 }
+    }
+}
+
 impl Storage {
+    /// The WGSL type of an element of its arena.
+    pub(super) fn element(self) -> &'static str {
+        if self == Self::F16 { "vec4<f16>" } else { "Stored" }
+    }
+
     pub fn vec4_bytes(self) -> usize {
         if self == Self::F16 { 8 } else { 16 }
     }
@@ -52,7 +85,7 @@ impl Tensor {
     }
 
     /// A load that gives zero unless `inside`.
-    pub(super) fn guarded_load(&self, address: &str, inside: &str) -> String {
+    pub(super) fn predicated_load(&self, address: &str, inside: &str) -> String {
         let load = self.load(&format!("select(0u, {address}, {inside})"));
         // Only arenas keep their first element zero.
         if matches!(self.storage, Storage::Workgroup(_)) { format!("select(vec4f(), {load}, {inside})") } else { load }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumMessage, VariantArray};
 
 use super::Product;
 use crate::gpu::Profile;
@@ -20,9 +21,9 @@ const SMALL_FLOPS: f64 = 2e7;
 const PLENTY_OF_OUTPUTS: usize = 64 * 64;
 
 /// The arithmetic of the matrix products.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumMessage, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Precision {
     /// 32-bit floats throughout
     #[default]
@@ -31,9 +32,10 @@ pub enum Precision {
     F16,
 }
 
-/// The main loops of a product, each a file in `shaders/loops/`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The main loops of a product, each a file in `shaders/product/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum MainLoop {
     /// Threads load their operands straight from storage.
     Registers,
@@ -50,21 +52,21 @@ pub struct Tile {
     pub main_loop: MainLoop,
     /// The side of a block: 4, or that of the matrix units.
     pub side: usize,
-    /// Blocks down and across that each member of the team owns.
+    /// Blocks along M and N that each worker accumulates.
     pub blocks: [usize; 2],
-    /// The workgroup's threads (or subgroups, for matrix units) down, across, and along the depth.
-    pub team: [usize; 3],
-    /// Blocks along the depth that a member takes in one iteration of the loop.
+    /// The workgroup's threads (or subgroups, for matrix units) along M, N and K.
+    pub workers: [usize; 3],
+    /// Blocks along K that a worker takes in one iteration of the loop.
     pub unroll: usize,
-    /// Workgroups along the depth. More than one needs a sum to finish.
+    /// Workgroups along K (split-K). More than one needs a reduction to finish.
     pub splits: usize,
 }
 
 impl Tile {
-    /// A workgroup's rows and columns, and the depth that it takes in one iteration.
+    /// A workgroup's part of M and N, and of K in one iteration.
     pub fn sizes(&self) -> [usize; 3] {
         let owned = [self.blocks[0], self.blocks[1], self.unroll];
-        std::array::from_fn(|axis| self.side * owned[axis] * self.team[axis])
+        std::array::from_fn(|axis| self.side * owned[axis] * self.workers[axis])
     }
 
     /// Tiles down and across the product, and each workgroup's iterations.
@@ -75,10 +77,10 @@ impl Tile {
 
     pub(super) fn groups(&self, product: &Product) -> usize {
         let [down, across, _] = self.counts(product);
-        down * across * product.phases() * self.splits
+        down * across * product.batches() * self.splits
     }
 
-    /// Terms that one member of the team adds in a row.
+    /// Terms that one worker adds in a row.
     pub(super) fn terms(&self, product: &Product) -> usize {
         self.counts(product)[2] * self.unroll * self.side
     }
@@ -87,13 +89,13 @@ impl Tile {
         2.0 * (self.groups(product) * self.counts(product)[2]) as f64 * self.sizes().iter().product::<usize>() as f64
     }
 
-    pub(super) fn members(&self) -> usize {
-        self.team.iter().product()
+    pub(super) fn worker_count(&self) -> usize {
+        self.workers.iter().product()
     }
 
-    /// Every tile of this main loop that the device can run on this product. A `generic` one suits other sizes too.
-    pub(crate) fn candidates(product: &Product, profile: &Profile, main_loop: MainLoop, generic: bool) -> Vec<Self> {
-        let (side, members, most_blocks) = match (main_loop, profile.matrix_units) {
+    /// Every tile of this main loop that the device can run on this product. A `shared` one suits other sizes too.
+    pub(crate) fn candidates(product: &Product, profile: &Profile, main_loop: MainLoop, shared: bool) -> Vec<Self> {
+        let (side, count, most_blocks) = match (main_loop, profile.matrix_units) {
             (MainLoop::Cooperative, Some(units)) => (units.side, profile.threads / units.subgroup, MOST_MATRICES),
             (MainLoop::Cooperative, None) => return Vec::new(),
             _ => (4, profile.threads, profile.most_blocks),
@@ -105,16 +107,16 @@ impl Tile {
         };
         // Only register tiles can leave threads idle, and only a small product has none to give them.
         let may_idle = main_loop == MainLoop::Registers && profile.occupancy.is_some() && product.flops() < SMALL_FLOPS;
-        let teams = teams(members, (may_idle && !generic).then(|| product.sizes()));
-        let deepest = if generic && !profile.cheap_barriers { 1 } else { 64 };
+        let layouts = layouts(count, (may_idle && !shared).then(|| product.sizes()));
+        let deepest = if shared && !profile.cheap_barriers { 1 } else { 64 };
         let fits = |tile: &Self| {
             tile.memory(product).bytes() <= profile.workgroup_bytes
                 && profile.occupancy.is_none_or(|it| tile.registers(product, profile) <= it.registers_a_thread)
         };
         let mut tiles = Vec::new();
-        for team in teams.into_iter().filter(|team| team[2] <= deepest) {
+        for workers in layouts.into_iter().filter(|workers| workers[2] <= deepest) {
             for blocks in BLOCKS.into_iter().filter(|[down, across]| down * across <= most_blocks) {
-                let wholes = unrolls.iter().map(|&unroll| Self { main_loop, side, blocks, team, unroll, splits: 1 });
+                let wholes = unrolls.iter().map(|&unroll| Self { main_loop, side, blocks, workers, unroll, splits: 1 });
                 for whole in wholes.filter(fits) {
                     tiles.extend(whole.split_counts(product, profile).map(|splits| Self { splits, ..whole }));
                 }
@@ -128,7 +130,7 @@ impl Tile {
         let (iterations, fewest) = (self.counts(product)[2], self.terms(product).div_ceil(LONGEST_SUM));
         let (groups, units) = (self.groups(product), profile.filling_groups());
         let [m, n, _] = product.sizes();
-        let outputs = m * n * product.phases();
+        let outputs = m * n * product.batches();
         // Partial sums that are only there for speed must leave the arenas to the batch.
         let most = if outputs >= PLENTY_OF_OUTPUTS * units { 1 } else { profile.binding_bytes / 16 / (4 * outputs) };
         let filling = [units.div_ceil(2 * groups), units / groups, units.div_ceil(groups), 2 * units / groups];
@@ -142,32 +144,25 @@ impl Tile {
     }
 }
 
-/// The ways to arrange all `members`. Given a product's sizes, also fewer, in counts that divide it with little left over.
-fn teams(members: usize, fitted_to: Option<[usize; 3]>) -> Vec<[usize; 3]> {
+/// The ways to arrange all `count` workers. Given a product's sizes, also fewer, in counts that divide it with little left over.
+fn layouts(count: usize, fitted_to: Option<[usize; 3]>) -> Vec<[usize; 3]> {
     let [downs, acrosses, depths]: [BTreeSet<usize>; 3] = std::array::from_fn(|axis| {
         let fitting = fitted_to.into_iter().flat_map(|sizes| (1..=4).map(move |parts| sizes[axis].div_ceil(4 * parts)));
-        (0..=members.ilog2()).map(|power| 1 << power).chain(fitting).collect()
+        (0..=count.ilog2()).map(|power| 1 << power).chain(fitting).collect()
     });
-    let mut teams = Vec::new();
+    let mut layouts = Vec::new();
     for (&down, &across) in downs.iter().flat_map(|down| acrosses.iter().map(move |across| (down, across))) {
-        let fits = |&&deep: &&usize| {
-            down * across * deep == members || (fitted_to.is_some() && down * across * deep < members)
-        };
-        teams.extend(depths.iter().filter(fits).map(|&deep| [down, across, deep]));
+        let fits =
+            |&&deep: &&usize| down * across * deep == count || (fitted_to.is_some() && down * across * deep < count);
+        layouts.extend(depths.iter().filter(fits).map(|&deep| [down, across, deep]));
     }
-    teams
+    layouts
 }
 
 impl fmt::Display for Tile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([rows, columns, depth], [down, across]) = (self.sizes(), self.blocks.map(|blocks| blocks * self.side));
-        let Self { main_loop, team, splits, .. } = self;
-        write!(formatter, "{main_loop} {rows}x{columns}x{depth} ({down}x{across}) k{}x{splits}", team[2])
-    }
-}
-
-impl fmt::Display for MainLoop {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
+        let Self { main_loop, workers, splits, .. } = self;
+        write!(formatter, "{main_loop} {rows}x{columns}x{depth} ({down}x{across}) k{}x{splits}", workers[2])
     }
 }

@@ -1,8 +1,10 @@
 //! Fills in the options that the user left out, from the data.
 
-use super::{Architecture, Likelihood, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance, require};
+use super::{
+    Architecture, Likelihood, LrScaling, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance, VarianceUpdate,
+    require,
+};
 use crate::data::{FeatureStatistics, Form};
-use crate::kernels::Precision;
 
 /// A table's variance floor, as a share of a column's variance. With a lower one, constant and
 /// 0/1 columns make the validation loss jump by tens of nats.
@@ -11,6 +13,10 @@ const TABLE_FLOOR: f64 = 0.01;
 const PICTURE_FLOOR: f64 = 1e-4;
 /// Grey pictures of up to this many pixels train faster, and as well, without convolutions.
 const DENSE_PIXELS: usize = 1024;
+/// PyTorch's default, which is safe with no warm-up, and for weights that are trained already.
+const GENTLE_LR: f64 = 1e-3;
+/// Enough to compare epochs by. More would be missed in training, and slow to measure.
+const MOST_HELD_OUT: f64 = 2000.0;
 
 pub(super) fn architecture(
     options: &TrainOptions,
@@ -29,17 +35,18 @@ pub(super) fn architecture(
     let by_data =
         if (suits_bernoulli || binarize) && !asks_gaussian { Likelihood::Bernoulli } else { Likelihood::Gaussian };
     let likelihood = options.likelihood.unwrap_or(by_data);
-    let bernoulli = likelihood == Likelihood::Bernoulli;
-    let as_it_is = pca || bernoulli || binarize || (!table && within_unit);
+    let needs_unit_range = likelihood.needs_unit_range() || binarize;
+    let as_it_is = pca || needs_unit_range || (!table && within_unit);
     let scaling = options.scaling.unwrap_or(if as_it_is { Scaling::None } else { Scaling::Standard });
 
-    require(!bernoulli || options.variance.is_none(), "variance", "is only for --likelihood gaussian")?;
-    require(!(bernoulli || binarize) || scaling == Scaling::None, "scaling", "must be none for values from 0 to 1")?;
+    let variance_applies = likelihood.has_variance() || options.variance.is_none();
+    require(variance_applies, "variance", "is only for option `likelihood=gaussian`")?;
+    require(!needs_unit_range || scaling == Scaling::None, "scaling", "must be none for values from 0 to 1")?;
     let has_layers = |layers: &Option<Vec<usize>>| layers.as_ref().is_some_and(|layers| !layers.is_empty());
     let of_networks = [
         ("hidden", has_layers(&options.hidden)),
         ("conv", has_layers(&options.conv)),
-        ("likelihood", bernoulli),
+        ("likelihood", likelihood != Likelihood::Gaussian),
         ("binarize", binarize),
         ("variance", options.variance.is_some_and(|variance| variance != Variance::Learned)),
     ];
@@ -50,7 +57,7 @@ pub(super) fn architecture(
     let (latent, hidden, conv) = if pca { (form.features().min(16), vec![], vec![]) } else { sizes(form) };
     let conv = options.conv.clone().unwrap_or(if options.hidden.is_some() { vec![] } else { conv });
     let hidden = options.hidden.clone().unwrap_or(if conv.is_empty() { hidden } else { vec![] });
-    let unit_range = bernoulli || binarize || (!table && within_unit && scaling == Scaling::None);
+    let unit_range = needs_unit_range || (!table && within_unit && scaling == Scaling::None);
     let smallest_variance = statistics.iter().map(|it| it.variance).filter(|&it| it > 0.0).fold(1.0, f64::min);
     let architecture = Architecture {
         model,
@@ -90,7 +97,14 @@ fn sizes(form: &Form) -> (usize, Vec<usize>, Vec<usize>) {
     }
 }
 
-pub(super) fn recipe(options: &TrainOptions, model: ModelKind, form: &Form, examples: usize) -> Result<Recipe> {
+/// For a model of this kind and form, on so many examples. It is `pretrained` if it starts from another's weights.
+pub(super) fn recipe(
+    options: &TrainOptions,
+    model: ModelKind,
+    form: &Form,
+    examples: usize,
+    pretrained: bool,
+) -> Result<Recipe> {
     let by_count = match examples {
         0..1024 => 32,
         1024..4096 => 64,
@@ -99,19 +113,15 @@ pub(super) fn recipe(options: &TrainOptions, model: ModelKind, form: &Form, exam
     };
     // Large pictures get small batches, which fit every device's buffers.
     let by_size = ((1 << 20) / form.features().next_power_of_two()).max(1);
+    let Recipe { lr, lr_scaling, lr_warmup, ema, variance_update, validation, .. } = Recipe::USUAL.overridden(options);
+    let (warms_up, is_plain_adam) = (lr_warmup > 0, lr_warmup == 0 && ema == 0.0);
     let usual = Recipe {
-        beta: 1.0,
-        kl_warmup: 0.0,
-        free_bits: 0.0,
-        importance_samples: None,
-        epochs: None,
         batch_size: by_count.min(by_size),
-        lr: 1e-3,
-        final_lr: None,
-        adam_epsilon: 1e-8,
-        validation: if model == ModelKind::Pca { 0.0 } else { 0.1 },
-        precision: Precision::F32,
-        seed: 0,
+        lr: if warms_up && !pretrained { lr } else { GENTLE_LR },
+        lr_scaling: if warms_up && options.lr.is_none() { lr_scaling } else { LrScaling::None },
+        variance_update: if is_plain_adam { VarianceUpdate::Adam } else { variance_update },
+        validation: if model == ModelKind::Pca { 0.0 } else { validation.min(MOST_HELD_OUT / examples as f64) },
+        ..Recipe::USUAL
     };
     usual.updated(options, model)
 }
@@ -119,12 +129,14 @@ pub(super) fn recipe(options: &TrainOptions, model: ModelKind, form: &Form, exam
 impl Architecture {
     /// Checks it against the form of the data.
     pub(super) fn check(&self, form: &Form) -> Result<()> {
-        super::options::check_layers(self.latent, &self.hidden, &self.conv)?;
+        self.options().check()?;
         let features = form.features();
         let fits = self.model != ModelKind::Pca || self.latent <= features;
         require(fits, "latent", format!("must be at most the {features} features, for pca"))?;
         match *form {
-            Form::Table { .. } => require(self.conv.is_empty(), "conv", "needs pictures; fold rows with --image-shape"),
+            Form::Table { .. } => {
+                require(self.conv.is_empty(), "conv", "needs pictures; fold rows with option `image_shape`")
+            }
             Form::Pictures { height, width, .. } => {
                 let most = height.min(width).max(1).ilog2() as usize;
                 require(

@@ -31,9 +31,9 @@ pub enum Error {
     #[error(transparent)]
     Exec(ExecError),
     /// An option has a value, or company, that makes no sense.
-    #[error("--{option} {problem}")]
+    #[error("option `{option}` {problem}")]
     Option {
-        /// The option's name on the command line.
+        /// The option's name, as a field of [`TrainOptions`](crate::TrainOptions) or its like.
         option: &'static str,
         /// What is wrong with it.
         problem: String,
@@ -66,7 +66,7 @@ pub enum Error {
     },
     /// A value lies outside 0 to 1, which the model needs.
     #[error(
-        "{place} is {value}, but this model takes values from 0 to 1; rescale the data, or train with --likelihood gaussian --scaling standard"
+        "{place} is {value}, but this model takes values from 0 to 1; rescale the data, or train with option `likelihood=gaussian` and option `scaling=standard`"
     )]
     OutOfRange {
         /// The example, and its column or pixel.
@@ -76,7 +76,7 @@ pub enum Error {
     },
     /// A value is so large that the device would clip it.
     #[error(
-        "{place} is {value:.3e}, which is too large for this model to compute with; correct it or, if its column is meant to be so large, train with --scaling standard"
+        "{place} is {value:.3e}, which is too large for this model to compute with; correct it or, if its column is meant to be so large, train with option `scaling=standard`"
     )]
     TooLarge {
         /// The example, and its column or pixel.
@@ -94,7 +94,7 @@ pub enum Error {
     },
     /// The loss or the weights stopped being finite, or the weights ended worse than untrained ones.
     #[error(
-        "training diverged: at step {step}, in epoch {epoch}, the loss is infinite or higher than before training. The last saved model, if any, is unchanged. Lower --lr, and keep --scaling standard for large values"
+        "training diverged: at step {step}, in epoch {epoch}, the loss is infinite or higher than before training. The last saved model, if any, is unchanged. Lower option `lr`, and keep option `scaling=standard` for large values"
     )]
     Diverged {
         /// The epoch, from 1.
@@ -103,8 +103,14 @@ pub enum Error {
         step: u64,
     },
     /// A run cannot go on with other data or other options.
-    #[error("cannot resume: {}; repeat the first command with --resume, or start again with --force", .0.join("; "))]
+    #[error("cannot resume: {}", .0.join("; "))]
     CannotResume(
+        /// What differs.
+        Vec<String>,
+    ),
+    /// A run cannot start from a model's weights with these options.
+    #[error("cannot start from that model: {}", .0.join("; "))]
+    CannotStartFrom(
         /// What differs.
         Vec<String>,
     ),
@@ -135,4 +141,8 @@ pub(crate) fn require(holds: bool, option: &'static str, problem: impl Into<Stri
 
 pub(crate) fn require_examples(job: &'static str, needed: usize, found: usize) -> Result<()> {
     (found >= needed).then_some(()).ok_or(Error::TooFewExamples { job, needed, found })
+}
+
+pub(crate) fn check_count(option: &'static str, count: usize, most: usize) -> Result<()> {
+    require((1..=most).contains(&count), option, format!("must be from 1 to {most}"))
 }

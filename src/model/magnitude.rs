@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::units::place_of;
 use super::{Error, Model, Result};
-use crate::data::{Dataset, Form, Values};
+use crate::data::{Dataset, Values};
 use crate::kernels::Precision;
 
 /// What `standardise` in `shaders/math/examples.wgsl` clips the network's inputs to, codes included,
@@ -37,13 +38,5 @@ impl Model {
             });
             sizes.enumerate().fold((0, 0.0), |largest, next| if next.1 > largest.1 { next } else { largest })
         }
-    }
-}
-
-/// A value's place, as an error names it.
-pub(super) fn place_of(form: &Form, example: usize, feature: usize) -> String {
-    match form {
-        Form::Table { columns, .. } => format!("column `{}` of row {}", columns[feature], example + 1),
-        Form::Pictures { .. } => format!("a pixel of picture {}", example + 1),
     }
 }

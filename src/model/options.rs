@@ -1,286 +1,202 @@
-//! What a user may ask of training, and what that resolves to.
+//! Every option of training, declared once. The table makes the structs, their checks, and what front ends show.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Result, require};
-use crate::data::Form;
+use super::option_value::{OptionValue, any, below_one, count, non_negative, positive, steps, variance, width, widths};
+use super::{Error, Half, Likelihood, LrScaling, ModelKind, Result, Scaling, Variance, VarianceUpdate};
 use crate::graph::MAX_BATCH;
 use crate::kernels::{Activation, Precision};
 
-/// The most layers in `hidden`, and in `conv`.
-const MAX_LAYERS: usize = 32;
-/// The widest layer, and the longest code.
-const MAX_WIDTH: usize = 1 << 16;
 const MAX_TRAINING_DRAWS: usize = 10_000;
 
-/// The four models.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum ModelKind {
-    /// A variational autoencoder
-    #[default]
-    Vae,
-    /// A VAE with a learned prior mean for each class
-    Cvae,
-    /// A plain autoencoder: no noise and no KL
-    Ae,
-    /// Probabilistic principal component analysis
-    Pca,
-}
-
-/// The decoder's distribution over each cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum Likelihood {
-    /// Binary cross-entropy, for values from 0 to 1
-    Bernoulli,
-    /// Squared error over twice the variance, plus the normalising term
-    Gaussian,
-}
-
-/// The Gaussian likelihood's variance, in the units that the network sees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Variance {
-    /// Learned, with a floor: one for each column of a table, or one for all pixels.
-    #[default]
-    Learned,
-    /// This value.
-    Fixed(f64),
-}
-
-/// What is done to values before the network sees them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum Scaling {
-    /// Mean 0 and variance 1: by column for tables, as a whole for pictures
-    Standard,
-    /// Values as they are; PCA still centres them
-    None,
-}
-
-/// The options of `elbo train`. Whatever is `None` follows from the data or, on resuming, from the model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct TrainOptions {
-    /// Which model; a VAE by default.
-    pub model: Option<ModelKind>,
-    /// The length of z.
-    pub latent: Option<usize>,
-    /// The encoder's dense widths, which the decoder mirrors.
-    pub hidden: Option<Vec<usize>>,
-    /// The channels of the convolutions before them. Giving only `hidden` means none.
-    pub conv: Option<Vec<usize>>,
-    /// ReLU by default.
-    pub activation: Option<Activation>,
-    /// Bernoulli for grey pictures and tables of 0 and 1, else Gaussian.
-    pub likelihood: Option<Likelihood>,
-    /// Learned by default.
-    pub variance: Option<Variance>,
-    /// Standard for tables and for pictures outside 0 to 1, but none for PCA.
-    pub scaling: Option<Scaling>,
-    /// Whether each pixel is drawn as 0 or 1 afresh at every use.
-    pub binarize: Option<bool>,
-    /// The weight of the KL in the objective; 1.
-    pub beta: Option<f64>,
-    /// The epochs over which that weight rises from 0.
-    pub kl_warmup: Option<f64>,
-    /// The nats of KL that each latent of each example has for free.
-    pub free_bits: Option<f64>,
-    /// Trains on the importance-weighted bound with this many draws.
-    pub importance_samples: Option<usize>,
-    /// Exactly this many epochs in all. Without it, training stops when the objective stalls, and keeps the best weights.
-    pub epochs: Option<usize>,
-    /// Examples a step.
-    pub batch_size: Option<usize>,
-    /// Adam's learning rate; 1e-3.
-    pub lr: Option<f64>,
-    /// The rate at the last step, reached along half a cosine. It needs `epochs`.
-    pub final_lr: Option<f64>,
-    /// Adam's epsilon; 1e-8.
-    pub adam_epsilon: Option<f64>,
-    /// The share of the examples to hold out; 0.1, but 0 for PCA.
-    pub validation: Option<f64>,
-    /// f32 by default.
-    pub precision: Option<Precision>,
-    /// Fixes all randomness; 0.
-    pub seed: Option<u64>,
-}
-
-/// What a model is. The fields are those of [`TrainOptions`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
+/// An option of [`TrainOptions`], for a front end to offer.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Architecture {
-    pub model: ModelKind,
-    pub latent: usize,
-    pub hidden: Vec<usize>,
-    pub conv: Vec<usize>,
-    pub activation: Activation,
-    pub likelihood: Likelihood,
-    pub variance: Variance,
-    pub scaling: Scaling,
-    pub binarize: bool,
-    /// Whether the decoder's mean is the sigmoid of its output.
-    pub sigmoid_mean: bool,
-    /// Whether the model takes only values from 0 to 1.
-    pub unit_range: bool,
-    /// The least that a learned variance may become.
-    pub variance_floor: f64,
+pub struct OptionInfo {
+    /// Its field.
+    pub name: &'static str,
+    /// What it does.
+    pub help: String,
+    /// The heading that it belongs under.
+    pub group: &'static str,
+    /// What stands for its value in a usage line. Empty for a switch.
+    pub placeholder: &'static str,
+    /// Each word that it may be, with its meaning, if it is one of a few.
+    pub choices: Vec<(String, &'static str)>,
 }
 
-/// How a model is trained. The fields are those of [`TrainOptions`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub struct Recipe {
-    pub beta: f64,
-    pub kl_warmup: f64,
-    pub free_bits: f64,
-    pub importance_samples: Option<usize>,
-    pub epochs: Option<usize>,
-    pub batch_size: usize,
-    pub lr: f64,
-    pub final_lr: Option<f64>,
-    pub adam_epsilon: f64,
-    pub validation: f64,
-    pub precision: Precision,
-    pub seed: u64,
+/// A field of [`Recipe`] has its option's type if there is a default, and is optional if not.
+macro_rules! resolved {
+    (type $type:ty) => { Option<$type> };
+    (type $type:ty = $default:expr) => { $type };
+    (default) => { None };
+    (default $default:expr) => { $default };
 }
 
-impl TrainOptions {
-    /// Checks all that can be checked without the data.
-    pub fn check(&self) -> Result<()> {
-        check_layers(
-            self.latent.unwrap_or(1),
-            self.hidden.as_deref().unwrap_or(&[]),
-            self.conv.as_deref().unwrap_or(&[]),
-        )?;
-        check_count("batch-size", self.batch_size, MAX_BATCH)?;
-        check_count("importance-samples", self.importance_samples, MAX_TRAINING_DRAWS)?;
-        let variance = if let Some(Variance::Fixed(value)) = self.variance { Some(value) } else { None };
-        let numbers = [
-            ("variance", variance, 1e-30),
-            ("lr", self.lr, 1e-30),
-            ("adam-epsilon", self.adam_epsilon, 1e-30),
-            ("final-lr", self.final_lr, 0.0),
-            ("beta", self.beta, 0.0),
-            ("kl-warmup", self.kl_warmup, 0.0),
-            ("free-bits", self.free_bits, 0.0),
-        ];
-        for (option, value, least) in numbers {
-            let wanted = if least > 0.0 { "above 0" } else { "0 or more" };
-            let fits = value.is_none_or(|value| (least..=1e30).contains(&value));
-            require(fits, option, format!("must be {wanted}, and at most 1e30"))?;
+/// An entry is `name: type = default; group, placeholder, check;`.
+macro_rules! options {
+    (
+        architecture { $($(#[doc = $a_doc:literal])+ $a:ident: $a_type:ty; $a_group:literal, $a_holder:literal, $a_check:expr;)* }
+        recipe { $($(#[doc = $r_doc:literal])+ $r:ident: $r_type:ty $(= $default:expr)?; $r_group:literal, $r_holder:literal, $r_check:expr;)* }
+    ) => {
+        options! { @all $($($a_doc)+, $a, $a_type, $a_group, $a_holder, $a_check;)* $($($r_doc)+, $r, $r_type, $r_group, $r_holder, $r_check;)* }
+
+        /// What a model is.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub struct Architecture {
+            $($(#[doc = $a_doc])+ pub $a: $a_type,)*
+            /// Whether the decoder's mean is the sigmoid of its output.
+            pub sigmoid_mean: bool,
+            /// Whether the model takes only values from 0 to 1.
+            pub unit_range: bool,
+            /// The least that a learned variance may become.
+            pub variance_floor: f64,
         }
-        require(
-            self.validation.is_none_or(|share| (0.0..1.0).contains(&share)),
-            "validation",
-            "must be from 0 to below 1",
-        )
-    }
 
-    /// The given options that have no effect on PCA, as the command line names them.
-    pub fn ignored_by_pca(&self) -> Vec<&'static str> {
-        let options = [
-            ("--activation", self.activation.is_some()),
-            ("--epochs", self.epochs.is_some()),
-            ("--batch-size", self.batch_size.is_some()),
-            ("--lr", self.lr.is_some()),
-            ("--final-lr", self.final_lr.is_some()),
-            ("--adam-epsilon", self.adam_epsilon.is_some()),
-            ("--precision", self.precision.is_some()),
-        ];
-        options.into_iter().filter_map(|(option, given)| given.then_some(option)).collect()
-    }
-
-    /// Checks that they go together, as they must where no saved model fills in the rest.
-    pub fn check_for_new_model(&self) -> Result<()> {
-        super::defaults::recipe(self, self.model.unwrap_or_default(), &Form::numbered("x", 1), 1).map(drop)
-    }
-}
-
-impl Recipe {
-    /// The options that ask for it.
-    pub(super) fn options(&self) -> TrainOptions {
-        TrainOptions {
-            beta: Some(self.beta),
-            kl_warmup: Some(self.kl_warmup),
-            free_bits: Some(self.free_bits),
-            importance_samples: self.importance_samples,
-            epochs: self.epochs,
-            batch_size: Some(self.batch_size),
-            lr: Some(self.lr),
-            final_lr: self.final_lr,
-            adam_epsilon: Some(self.adam_epsilon),
-            validation: Some(self.validation),
-            precision: Some(self.precision),
-            seed: Some(self.seed),
-            ..Default::default()
+        /// How a model is trained.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub struct Recipe {
+            $($(#[doc = $r_doc])+ pub $r: resolved!(type $r_type $(= $default)?),)*
         }
-    }
 
-    /// Whether the two minimise the same thing.
-    pub(crate) fn has_objective_of(&self, other: &Self) -> bool {
-        let objective = |it: &Self| (it.beta, it.kl_warmup, it.free_bits, it.importance_samples);
-        objective(self) == objective(other)
-    }
-
-    /// This recipe, with whatever the options give in its place.
-    pub(crate) fn updated(&self, options: &TrainOptions, model: ModelKind) -> Result<Self> {
-        let recipe = Self {
-            beta: options.beta.unwrap_or(self.beta),
-            kl_warmup: options.kl_warmup.unwrap_or(self.kl_warmup),
-            free_bits: options.free_bits.unwrap_or(self.free_bits),
-            importance_samples: options.importance_samples.or(self.importance_samples),
-            epochs: options.epochs.or(self.epochs),
-            batch_size: options.batch_size.unwrap_or(self.batch_size),
-            lr: options.lr.unwrap_or(self.lr),
-            final_lr: options.final_lr.or(self.final_lr),
-            adam_epsilon: options.adam_epsilon.unwrap_or(self.adam_epsilon),
-            validation: options.validation.unwrap_or(self.validation),
-            precision: options.precision.unwrap_or(self.precision),
-            seed: options.seed.unwrap_or(self.seed),
-        };
-        let weighted = recipe.importance_samples.is_some();
-        let shaping = [
-            ("beta", recipe.beta != 1.0),
-            ("kl-warmup", recipe.kl_warmup > 0.0),
-            ("free-bits", recipe.free_bits > 0.0),
-        ];
-        for (option, given) in shaping {
-            require(!(given && weighted), option, "cannot be combined with --importance-samples")?;
+        impl Architecture {
+            /// The options that ask for it.
+            pub fn options(&self) -> TrainOptions {
+                TrainOptions { $($a: Some(self.$a.clone()),)* ..Default::default() }
+            }
         }
-        for (option, given) in shaping.into_iter().chain([("importance-samples", weighted)]) {
-            require(!given || model.is_variational(), option, "is only for a vae or a cvae")?;
+
+        impl Recipe {
+            /// The defaults, before any follows the data or another option.
+            pub(super) const USUAL: Self = Self { $($r: resolved!(default $($default)?),)* };
+
+            /// The options that ask for it.
+            pub fn options(&self) -> TrainOptions {
+                TrainOptions { $($r: self.$r.into(),)* ..Default::default() }
+            }
+
+            /// This recipe, with whatever the options give in its place.
+            pub(super) fn overridden(&self, options: &TrainOptions) -> Self {
+                Self { $($r: options.$r.map_or(self.$r, Into::into),)* }
+            }
         }
-        require(
-            recipe.final_lr.is_none() || recipe.epochs.is_some(),
-            "final-lr",
-            "needs --epochs, to know when to get there",
-        )?;
-        Ok(recipe)
-    }
+    };
+    (@all $($($doc:literal)+, $name:ident, $type:ty, $group:literal, $holder:literal, $check:expr;)*) => {
+        /// The options of training. Whatever is `None` follows from the data or, on resuming, from the model.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        pub struct TrainOptions {
+            $($(#[doc = $doc])+ pub $name: Option<$type>,)*
+        }
+
+        impl TrainOptions {
+            /// Describes every option.
+            pub fn all() -> Vec<OptionInfo> {
+                vec![$(OptionInfo {
+                    name: stringify!($name),
+                    help: concat!($($doc),+).trim().into(),
+                    group: $group,
+                    placeholder: $holder,
+                    choices: <$type>::choices(),
+                },)*]
+            }
+
+            /// Sets an option by its name, from text such as `0.001`, `400,200` or `gaussian`.
+            pub fn set(&mut self, name: &'static str, text: &str) -> Result<()> {
+                let parsed = match name {
+                    $(stringify!($name) => <$type as OptionValue>::parse(text).map(|it| self.$name = Some(it)),)*
+                    _ => Err("is not one of training's".into()),
+                };
+                parsed.map_err(|problem| Error::Option { option: name, problem })
+            }
+
+            /// The options that are given, by name and as text.
+            pub fn given(&self) -> Vec<(&'static str, String)> {
+                [$(self.$name.as_ref().map(|it| (stringify!($name), it.text())),)*].into_iter().flatten().collect()
+            }
+
+            /// Checks all that can be checked without the data.
+            pub fn check(&self) -> Result<()> {
+                $(if let Some(Err(problem)) = self.$name.as_ref().map(|value| $check(value)) {
+                    return Err(Error::Option { option: stringify!($name), problem });
+                })*
+                Ok(())
+            }
+        }
+    };
 }
 
-impl ModelKind {
-    /// Whether the encoder gives a distribution.
-    pub fn is_variational(self) -> bool {
-        matches!(self, Self::Vae | Self::Cvae)
+options! {
+    architecture {
+        /// Which model. Default: vae.
+        model: ModelKind; "Model", "KIND", any;
+        /// The length of z. Default: from the data.
+        latent: usize; "Model", "N", width;
+        /// The encoder's dense widths, which the decoder mirrors. Default: from the data.
+        hidden: Vec<usize>; "Model", "A,B|none", widths;
+        /// The channels of 4x4, stride 2 convolutions before them. Default: none if the dense widths are given, else
+        /// from the data.
+        conv: Vec<usize>; "Model", "A,B|none", widths;
+        /// What follows each layer but the last of the encoder and of the decoder. Default: relu.
+        activation: Activation; "Model", "NAME", any;
+        /// The decoder's distribution. Default: bernoulli for grey pictures and tables of 0 and 1, else gaussian.
+        likelihood: Likelihood; "Model", "NAME", any;
+        /// The Gaussian's variance, after scaling. Default: learned.
+        variance: Variance; "Model", "learned|C", variance;
+        /// What is done to values first. Default: standard, but none for pca and for pictures on 0 to 1.
+        scaling: Scaling; "Data", "NAME", any;
+        /// Draw each pixel as 0 or 1 afresh at every use.
+        binarize: bool; "Data", "", any;
     }
-}
+    recipe {
+        /// The weight of the KL in the objective; the reported losses stay the true ELBO. Default: 1.
+        beta: f64 = 1.0; "Objective", "B", non_negative;
+        /// Raise that weight from 0 over this many epochs. Default: 0.
+        kl_warmup: f64 = 0.0; "Objective", "EPOCHS", non_negative;
+        /// The KL that each latent of each example has for free. Default: 0.
+        free_bits: f64 = 0.0; "Objective", "NATS", non_negative;
+        /// Train on the importance-weighted bound (IWAE) with K draws; not with the three options above.
+        importance_samples: usize; "Objective", "K", count::<MAX_TRAINING_DRAWS>;
 
-pub(super) fn check_layers(latent: usize, hidden: &[usize], conv: &[usize]) -> Result<()> {
-    check_count("latent", Some(latent), MAX_WIDTH)?;
-    for (option, widths) in [("hidden", hidden), ("conv", conv)] {
-        require(widths.len() <= MAX_LAYERS, option, format!("may have at most {MAX_LAYERS} layers"))?;
-        widths.iter().try_for_each(|&width| check_count(option, Some(width), MAX_WIDTH))?;
+        /// Exactly N epochs in all, at a constant rate. Default: a schedule of steps, as follows.
+        epochs: usize; "Training", "N", any;
+        /// N steps in all. The rate falls over the last two fifths, and the best weights on validation are kept.
+        /// Default: from the data, and a few minutes' worth at most.
+        steps: u64; "Training", "N", steps;
+        /// As many steps as take about this long. The model records them, so that the run can be repeated.
+        minutes: f64; "Training", "M", positive;
+        /// Examples a step. Default: from the data.
+        batch_size: usize = 128; "Training", "N", count::<MAX_BATCH>;
+        /// Leave this half of the model that training starts from as it is.
+        freeze: Half; "Training", "HALF", any;
+        /// The arithmetic of the matrix products; f16 needs matrix units. Default: f32.
+        precision: Precision = Precision::F32; "Training", "NAME", any;
+
+        /// Adam's learning rate. Default: 3e-3, but 1e-3 with no warm-up or from another model's weights.
+        lr: f64 = 3e-3; "Optimiser", "X", positive;
+        /// How the rate differs between layers. Default: fan-in, but none if the rate is given or has no warm-up.
+        lr_scaling: LrScaling = LrScaling::FanIn; "Optimiser", "NAME", any;
+        /// Raise the rate from 0 over this many steps; 0 for none. Default: 50.
+        lr_warmup: u64 = 50; "Optimiser", "STEPS", steps;
+        /// The rate at the last step. A number of epochs gets there along half a cosine. Default: 0 for a schedule of
+        /// steps.
+        final_lr: f64; "Optimiser", "X", non_negative;
+        /// The decay of a moving average of the weights, which becomes the model; 0 for none. At step t the decay is
+        /// at most 1 - 10/t. Default: 0.9999.
+        ema: f64 = 0.9999; "Optimiser", "X", below_one;
+        /// AdamW's decay of the weight matrices; 0 for none. Default: 0.
+        weight_decay: f64 = 0.0; "Optimiser", "X", non_negative;
+        /// The most that the gradients' joint norm may be; 0 for no limit. Default: 0.
+        clip_norm: f64 = 0.0; "Optimiser", "X", non_negative;
+        /// Adam's epsilon. Default: 1e-8.
+        adam_epsilon: f64 = 1e-8; "Optimiser", "X", positive;
+        /// How a learned variance is trained. Default: running-mean, but adam with no average and no warm-up.
+        variance_update: VarianceUpdate = VarianceUpdate::RunningMean; "Optimiser", "NAME", any;
+
+        /// The share of the examples to hold out. Default: 0.1, up to 2,000 examples; 0 for pca.
+        validation: f64 = 0.1; "Data", "FRACTION", below_one;
+        /// Fixes all randomness. Default: 0.
+        seed: u64 = 0; "Data", "N", any;
     }
-    Ok(())
-}
-
-pub(crate) fn check_count(option: &'static str, count: Option<usize>, most: usize) -> Result<()> {
-    require(count.is_none_or(|count| (1..=most).contains(&count)), option, format!("must be from 1 to {most}"))
 }

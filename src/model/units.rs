@@ -1,7 +1,6 @@
 //! Between the user's units and the network's, which sees (x - offset) / scale.
 
-use super::magnitude::place_of;
-use super::{Architecture, Error, ModelKind, Result, Scaling};
+use super::{Error, Result, Scaling};
 use crate::data::{Dataset, FeatureStatistics, Form, Values};
 use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
 
@@ -24,7 +23,7 @@ pub(crate) struct Range {
 }
 
 impl Units {
-    pub fn fit(architecture: &Architecture, form: &Form, statistics: &[FeatureStatistics]) -> Self {
+    pub fn fit(scaling: Scaling, form: &Form, statistics: &[FeatureStatistics]) -> Self {
         let of = |it: &FeatureStatistics| Range {
             mean: it.mean,
             variance: it.variance,
@@ -41,19 +40,37 @@ impl Units {
             let max = ranges.iter().map(|pixel| pixel.max).fold(f64::MIN, f64::max);
             ranges = vec![Range { mean, variance, min, max, whole: false }];
         }
-        let (mut offset, scale) = match architecture.scaling {
+        let (offset, scale) = match scaling {
             Scaling::None => (vec![0.0; ranges.len()], vec![1.0; ranges.len()]),
             // A constant column is only centred.
             Scaling::Standard => {
                 ranges.iter().map(|it| (it.mean, if it.variance > 1e-70 { it.variance.sqrt() } else { 1.0 })).unzip()
             }
         };
-        let mut scale: Vec<f64> = scale;
-        if architecture.model == ModelKind::Pca {
-            offset = statistics.iter().map(|feature| feature.mean).collect();
-            scale = (0..offset.len()).map(|feature| scale[feature % scale.len()]).collect();
-        }
         Self { offset, scale, ranges }
+    }
+
+    /// The same, but with each feature centred on its own mean.
+    pub fn centred(self, statistics: &[FeatureStatistics]) -> Self {
+        let scale = (0..statistics.len()).map(|feature| self.scale_of(feature)).collect();
+        Self { offset: statistics.iter().map(|feature| feature.mean).collect(), scale, ..self }
+    }
+
+    /// Lets the ranges hold the values of other data too.
+    pub fn widen(&mut self, other: &Self) {
+        for (own, other) in self.ranges.iter_mut().zip(&other.ranges) {
+            (own.min, own.max, own.whole) = (own.min.min(other.min), own.max.max(other.max), own.whole && other.whole);
+        }
+    }
+
+    /// A feature's value in the network's units.
+    pub fn standardise(&self, feature: usize, value: f64) -> f64 {
+        (value - self.offset[feature.min(self.offset.len() - 1)]) / self.scale_of(feature)
+    }
+
+    /// Each range's variance in the network's units.
+    pub fn variances(&self) -> impl Iterator<Item = f64> {
+        self.ranges.iter().zip(&self.scale).map(|(range, scale)| range.variance / (scale * scale))
     }
 
     pub fn by_feature(&self) -> bool {
@@ -65,17 +82,17 @@ impl Units {
     }
 
     /// Turns whole examples from the network's units into the user's.
-    pub fn restore(&self, values: &[f32]) -> Vec<f64> {
+    pub fn restore(&self, values: impl IntoIterator<Item = impl Into<f64>>) -> Vec<f64> {
         let units = self.offset.iter().zip(&self.scale).cycle();
-        values.iter().zip(units).map(|(&value, (offset, scale))| offset + scale * f64::from(value)).collect()
+        values.into_iter().zip(units).map(|(value, (offset, scale))| offset + scale * value.into()).collect()
     }
 
-    /// The tensors with which the device turns this data's stored values into the network's.
-    pub fn feed_tensors(&self, data: &Dataset, model: ModelKind) -> Weights {
-        let unit = if super::holds_bytes(data) { 255.0 } else { 1.0 };
+    /// The tensors with which the device turns this data's stored values into the network's. Missing values
+    /// become their column's mean, which for `centred` units is the offset.
+    pub fn feed_tensors(&self, data: &Dataset, centred: bool) -> Weights {
+        let unit = if holds_bytes(data) { 255.0 } else { 1.0 };
         let tensor = |of: &dyn Fn(usize) -> f64| Array::vector((0..self.offset.len()).map(|i| of(i) as f32).collect());
-        // PCA's offset is the mean of its training examples, to be exact about.
-        let mean = |i: usize| if model == ModelKind::Pca { self.offset[i] } else { self.ranges[i].mean };
+        let mean = |i: usize| if centred { self.offset[i] } else { self.ranges[i].mean };
         Weights::from([
             (SHIFT.into(), tensor(&|i| (self.offset[i] - data.origin()[i]) * unit)),
             (GAIN.into(), tensor(&|i| 1.0 / (self.scale[i] * unit))),
@@ -105,4 +122,16 @@ pub(super) fn check_unit_range(data: &Dataset) -> Result<()> {
     let Some((at, value)) = values.find(|&(_, value)| (value - 0.5).abs() > 0.5 + 1e-6) else { return Ok(()) };
     let place = place_of(data.form(), at / data.origin().len(), at % data.origin().len());
     Err(Error::OutOfRange { place, value: value as f32 })
+}
+
+/// A value's place, as an error names it.
+pub(super) fn place_of(form: &Form, example: usize, feature: usize) -> String {
+    match form {
+        Form::Table { columns, .. } => format!("column `{}` of row {}", columns[feature], example + 1),
+        Form::Pictures { .. } => format!("a pixel of picture {}", example + 1),
+    }
+}
+
+pub(crate) fn holds_bytes(data: &Dataset) -> bool {
+    matches!(data.values(), Values::Bytes(_))
 }

@@ -1,8 +1,9 @@
-//! Finds the jobs of a small network that can run in turn without leaving a workgroup.
+//! Finds the kernels of a small network that can run in turn without leaving a workgroup, as in a fully fused MLP.
 
 use std::collections::BTreeMap;
 
-use super::fuse::Job;
+use super::arenas::{Allocation, first_fit};
+use super::fuse::Fusion;
 use super::{PlanOptions, Schedule};
 use crate::gpu::Profile;
 use crate::graph::{Graph, Op, Value};
@@ -17,12 +18,12 @@ const CHAIN_ITERATIONS: usize = 30_000;
 /// The fewest and the most rows of a workgroup whose threads work together.
 const ROWS: [usize; 2] = [4, 16];
 
-/// The jobs that need only their own rows of the batch.
+/// The fusions that need only their own rows of the batch.
 pub(super) struct Chain {
     pub members: Vec<bool>,
     /// The rows that a workgroup owns.
     pub rows: usize,
-    /// What the members hand on in workgroup memory. Where barriers are dear there is none: each thread then keeps
+    /// What the members pass on in workgroup memory. Where barriers are dear there is none: each thread then keeps
     /// four rows to itself, and reads from storage only what it wrote.
     pub activations: BTreeMap<Value, Tensor>,
 }
@@ -33,24 +34,24 @@ pub(super) fn has_few_weights(graph: &Graph) -> bool {
 }
 
 impl Chain {
-    pub fn find(graph: &Graph, jobs: &[Job], profile: &Profile, options: PlanOptions) -> Option<Self> {
-        let products = || jobs.iter().filter_map(|job| graph.node(job.values[0]).op.product());
+    pub fn find(graph: &Graph, fusions: &[Fusion], profile: &Profile, options: PlanOptions) -> Option<Self> {
+        let products = || fusions.iter().filter_map(|fusion| graph.node(fusion.values[0]).op.product());
         let small = has_few_weights(graph) && products().map(|product| product.flops()).sum::<f64>() <= CHAIN_FLOPS;
         let wanted = options.schedule == Schedule::Chained || (options.schedule == Schedule::Fastest && small);
-        if !wanted || products().map(|it| it.large * it.small / profile.threads).sum::<usize>() > CHAIN_ITERATIONS {
+        if !wanted || products().map(|it| it.inputs * it.outputs / profile.threads).sum::<usize>() > CHAIN_ITERATIONS {
             return None;
         }
         let (mut members, mut count) = (Vec::new(), 0);
-        for job in jobs {
-            let node = graph.node(job.values[0]);
+        for fusion in fusions {
+            let node = graph.node(fusion.values[0]);
             let row_local = match node.op {
                 // A longer sum would be split among workgroups.
                 Op::Product(product) if product.sizes()[2] > LONGEST_SUM => false,
-                Op::Product(product) => product.window.is_none() && product.direction != Direction::Outer,
-                op => matches!(op, Op::Pointwise(_)),
+                Op::Product(product) => product.is_dense() && product.direction != Direction::WeightGradient,
+                op => matches!(op, Op::Pointwise(_) | Op::Assign(_)),
             };
             let one_row_each = node.shape.batched && node.shape.rows == graph.batch;
-            let member = row_local && one_row_each && count < MOST_TASKS && job.after.iter().all(|&it| members[it]);
+            let member = row_local && one_row_each && count < MOST_TASKS && fusion.after.iter().all(|&it| members[it]);
             members.push(member);
             count += usize::from(member);
         }
@@ -63,7 +64,7 @@ impl Chain {
         let most_rows = (graph.batch / profile.filling_groups()).next_power_of_two().clamp(ROWS[0], ROWS[1]);
         let choices = (ROWS[0].ilog2()..=most_rows.ilog2()).rev().map(|power| 1 << power);
         let mut chains = choices.map(|rows| {
-            let activations = place_activations(graph, jobs, &members, rows);
+            let activations = place_activations(graph, fusions, &members, rows);
             Self { members: members.clone(), rows, activations }
         });
         chains.find(|chain| 16 * chain.vec4s() <= profile.workgroup_bytes * 3 / 4)
@@ -75,20 +76,17 @@ impl Chain {
     }
 }
 
-/// Puts each in the first room that is free from the job that makes it to the last that reads it.
-fn place_activations(graph: &Graph, jobs: &[Job], members: &[bool], rows: usize) -> BTreeMap<Value, Tensor> {
-    let members = || jobs.iter().enumerate().filter(|&(index, _)| members[index]);
-    let (mut places, mut taken) = (BTreeMap::new(), Vec::<(std::ops::Range<usize>, usize)>::new());
-    for (index, job) in members() {
-        taken.retain(|&(_, last_reader)| last_reader >= index);
-        for value in &job.values {
+fn place_activations(graph: &Graph, fusions: &[Fusion], members: &[bool], rows: usize) -> BTreeMap<Value, Tensor> {
+    let members = || fusions.iter().enumerate().filter(|&(index, _)| members[index]);
+    let (mut places, mut taken) = (BTreeMap::new(), Vec::new());
+    for (index, fusion) in members() {
+        for value in &fusion.values {
             let Some((last_reader, _)) = members().rfind(|(_, reader)| reader.reads.contains(value)) else { continue };
             let [all_rows, width] = graph.shape(*value).extent();
             // An odd pitch spreads the rows over the banks.
-            let (gap, size) = (1 - width % 2, rows * (width | 1));
-            taken.sort_by_key(|(room, _)| room.start);
-            let offset = taken.iter().fold(0, |at, (room, _)| if at + size > room.start { room.end } else { at });
-            taken.push((offset..offset + size, last_reader));
+            let (gap, size, lifetime) = (1 - width % 2, rows * (width | 1), index..=last_reader);
+            let offset = first_fit(&taken, size, &lifetime);
+            Allocation { room: offset..offset + size, lifetime }.insert_into(&mut taken);
             let storage = Storage::Workgroup(rows);
             places.insert(*value, Tensor { storage, arena: 0, offset, rows: all_rows, width, gap });
         }

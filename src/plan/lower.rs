@@ -1,97 +1,111 @@
-//! Turns each job into its task, or into two where its sum is split among workgroups.
+//! Turns each fusion into its task, or into two where it is split among workgroups.
 
-use super::PlanError;
 use super::chain::Chain;
-use super::fuse::Job;
-use super::places::Places;
+use super::fuse::Fusion;
+use super::places::{Content, Places};
 use crate::gpu::Profile;
-use crate::graph::{Graph, Op, Value};
-use crate::kernels::{Epilogue, Input, Pointwise, Reduction, Stage, Task, Tensor, Tile, index_or_push};
-
-/// A job's tasks.
-pub(super) struct Lowered {
-    /// Leaves partial sums for `last` to finish.
-    pub partial: Option<Task>,
-    pub last: Task,
-}
+use crate::graph::{Graph, Node, Op, Value};
+use crate::kernels::{
+    Epilogue, Fetch, Input, Lanes, Pointwise, ProductKind, Reducer, Reduction, Stage, Task, Tensor, Tile, index_or_push,
+};
 
 pub(super) struct Lowering<'a> {
     pub graph: &'a Graph,
     pub profile: &'a Profile,
-    pub places: Places<'a>,
-    /// Whether all tasks share one shader.
-    pub generic: bool,
+    pub places: &'a Places,
+    /// Given if the fusion is a member.
+    pub chain: Option<&'a Chain>,
+    pub shared_shader: bool,
 }
 
 impl Lowering<'_> {
-    /// `chain` is given if the job is a member, and `tile` if it starts with a product.
-    pub fn tasks(&mut self, job: &Job, chain: Option<&Chain>, tile: Option<Tile>) -> Result<Lowered, PlanError> {
-        let (node, profile, generic) = (self.graph.node(job.values[0]), self.profile, self.generic);
-        let (name, epilogue) = (node.name.clone(), self.epilogue(job, chain));
+    /// The task with the main loop and, if that leaves partial sums, the one that finishes them.
+    pub fn tasks(&self, fusion: &Fusion, tile: Option<Tile>, splits: usize) -> (Task, Option<Task>) {
+        let (first, profile, epilogue) = (fusion.values[0], self.profile, self.epilogue(fusion));
+        let node = self.graph.node(first);
         let operand = |position: usize| match node.inputs[position] {
-            value if job.f16_reads.contains(&value) => self.places.f16[&value],
-            value => self.read(value, chain),
+            value if fusion.f16_reads.contains(&value) => self.places.tensors[&Content::F16Copy(value)],
+            value => self.read(value),
         };
-        let (splits, main): (usize, Box<dyn Fn(Epilogue) -> Task>) = match (node.op, tile) {
+        let reduce = |epilogue, reduction: Reduction, terms, splits| {
+            let sharing = [reduction.outputs_a_group(profile, self.shared_shader), splits];
+            Task::reduce(node.name.clone(), epilogue, profile, (reduction, terms), sharing)
+        };
+        let main = |epilogue| match (node.op, tile) {
             (Op::Product(product), Some(tile)) => {
-                let operands = [operand(0), operand(1)];
-                (tile.splits, Box::new(move |epilogue| Task::product(name.clone(), epilogue, product, operands, tile)))
+                Task::product(node.name.clone(), epilogue, product, [operand(0), operand(1)], tile)
             }
-            (Op::Sum(sum), _) => {
-                let (across, subject) = (sum.across(profile, generic), (sum, operand(0)));
-                let splits = sum.splits(profile, across);
-                (
-                    splits,
-                    Box::new(move |epilogue| Task::sum(name.clone(), epilogue, profile, subject, [across, splits])),
-                )
-            }
-            _ => (1, Box::new(move |epilogue| Task::map(name.clone(), epilogue, profile, chain.map(|it| it.rows)))),
+            (Op::Reduce(reduction), _) => reduce(epilogue, reduction, operand(0), splits),
+            _ => Task::map(node.name.clone(), epilogue, profile, self.chain.map(|it| it.rows)),
         };
         if splits == 1 {
-            return Ok(Lowered { partial: None, last: main(epilogue) });
+            return (main(epilogue), None);
         }
-        let (partials, [rows, width]) = (self.places.partial_sums(job.values[0], splits)?, node.shape.extent());
+        let (partials, [rows, width]) = (self.places.tensors[&Content::PartialSums(first)], node.shape.extent());
         let stages = vec![Stage { stores: vec![partials], ..Stage::default() }];
         let partial = main(Epilogue { rows: partials.rows, width, rows_an_example: None, fetches: vec![], stages });
-        let soft = matches!(node.op, Op::Sum(sum) if sum.soft);
-        let finish = Reduction { soft, ..Reduction::plain(1, splits, rows * width) };
-        let (name, sharing) = (format!("{} finish", node.name), [finish.across(profile, generic), 1]);
-        Ok(Lowered { partial: Some(partial), last: Task::sum(name, epilogue, profile, (finish, partials), sharing) })
+        let reducer = if let Op::Reduce(reduction) = node.op { reduction.reducer } else { Reducer::Sum };
+        let mut finish = reduce(epilogue, Reduction::new(reducer, [1, splits, rows * width]), partials, 1);
+        finish.finishes_split = true;
+        (partial, Some(finish))
     }
 
-    fn read(&self, value: Value, chain: Option<&Chain>) -> Tensor {
-        *chain.and_then(|chain| chain.activations.get(&value)).unwrap_or_else(|| &self.places.f32[&value])
+    fn in_workgroup(&self, value: Value) -> Option<Tensor> {
+        self.chain.and_then(|chain| chain.activations.get(&value)).copied()
     }
 
-    fn epilogue(&self, job: &Job, chain: Option<&Chain>) -> Epilogue {
-        let (mut fetches, mut stages) = (Vec::new(), Vec::new());
-        for value in &job.values {
-            let node = self.graph.node(*value);
-            let mut fetch = |input: Value| Input::Fetched(index_or_push(&mut fetches, self.read(input, chain)));
-            let mut stage = Stage { stores: Vec::from_iter(self.places.f16.get(value).copied()), ..Stage::default() };
-            if let Op::Parameter(_) = node.op {
-                stages.push(Stage { op: Some(Pointwise::Copy), inputs: vec![fetch(*value)], ..stage });
-                continue;
-            }
-            let handed_on = chain.and_then(|chain| chain.activations.get(value));
-            stage.stores.extend(self.places.f32.get(value).into_iter().chain(handed_on));
-            if let Op::Pointwise(op) = node.op {
-                stage.op = Some(op);
-                stage.lanes = node.shape.layout.lanes().filter(|_| op.dirties_padding());
-                if op.updates() {
-                    stage.updates = node.inputs[1..].iter().map(|input| self.places.f32[input]).collect();
-                }
-                let input = |input: &Value| match (self.graph.node(*input).op, job.values.binary_search(input)) {
-                    (Op::Seed { beta }, _) => Input::Seed(beta),
-                    (_, Ok(earlier)) => Input::Local(earlier),
-                    _ => fetch(*input),
-                };
-                stage.inputs = node.inputs.iter().map(input).collect();
-            }
-            stages.push(stage);
-        }
-        let shape = self.graph.shape(job.values[0]);
+    fn read(&self, value: Value) -> Tensor {
+        self.in_workgroup(value).unwrap_or_else(|| self.places.tensors[&Content::Value(value)])
+    }
+
+    fn epilogue(&self, fusion: &Fusion) -> Epilogue {
+        let mut fetches = Vec::new();
+        let stages = fusion.values.iter().map(|&value| self.stage(fusion, value, &mut fetches)).collect();
+        let shape = self.graph.shape(fusion.values[0]);
         let rows_an_example = shape.batched.then_some(shape.rows / self.graph.batch);
         Epilogue { rows: shape.rows, width: shape.width(), rows_an_example, fetches, stages }
+    }
+
+    fn stage(&self, fusion: &Fusion, value: Value, fetches: &mut Vec<Fetch>) -> Stage {
+        let (graph, node) = (self.graph, self.graph.node(value));
+        let place = |content| self.places.tensors.get(&content).copied();
+        let mut fetch = |input: Value| {
+            let [from, to] = [graph.shape(input).grid(), node.shape.grid()];
+            let grids = (from != to && from.pixels() > 1).then_some([from, to]);
+            Input::Fetched(index_or_push(fetches, Fetch { tensor: self.read(input), grids }))
+        };
+        let (op, stores) = match node.op {
+            Op::Parameter(_) => {
+                let stores = Vec::from_iter(place(Content::F16Copy(value)));
+                return Stage { op: Some(Pointwise::Copy), inputs: vec![fetch(value)], lanes: None, stores };
+            }
+            Op::Assign(target) => (Some(Pointwise::Copy), [place(Content::Value(target)), None, None]),
+            op => (
+                if let Op::Pointwise(op) = op { Some(op) } else { None },
+                [place(Content::F16Copy(value)), place(Content::Value(value)), self.in_workgroup(value)],
+            ),
+        };
+        let input = |(position, &input): (usize, &Value)| match graph.node(input).op {
+            _ if (op, position) == (Some(Pointwise::Gather), 0) => Input::Gathered(self.read(input)),
+            Op::Seed { beta } => Input::Seed { beta },
+            Op::Constant(value) => Input::Constant(value),
+            _ => fusion.values.iter().position(|&it| it == input).map_or_else(|| fetch(input), Input::Local),
+        };
+        let inputs = node.inputs.iter().enumerate().filter(|_| op.is_some()).map(input).collect();
+        Stage { op, inputs, lanes: self.mask(node), stores: stores.into_iter().flatten().collect() }
+    }
+
+    /// The lanes to keep, if the op would put something in the padding. Shared code masks whether or not there is any.
+    fn mask(&self, node: &Node) -> Option<Lanes> {
+        let zero_padded = |&input: &Value| {
+            let from = self.graph.shape(input);
+            (from.channels(), from.format) == (node.shape.channels(), node.shape.format)
+        };
+        let needed = match node.op {
+            Op::Pointwise(op) => op.needs_mask(&Vec::from_iter(node.inputs.iter().map(zero_padded))),
+            Op::Reduce(reduction) => reduction.reducer == Reducer::LogSumExp,
+            op => op.product().is_some_and(|it| matches!(it.kind, ProductKind::Batched { .. })),
+        };
+        node.shape.lanes().or(self.shared_shader.then(|| Lanes::all(node.shape.width()))).filter(|_| needed)
     }
 }

@@ -9,7 +9,7 @@ use crate::kernels::{MOST_RESIDENT, Product, Task, Tile, index_or_push};
 const WORTH_COMPILING: f64 = 0.1;
 
 /// A product, and whether it is in the chain.
-pub(super) type Subject = (Product, bool);
+pub(super) type Tiled = (Product, bool);
 /// Tiles and their estimated times, the best first.
 type Ranking = Vec<(f64, Tile)>;
 
@@ -19,7 +19,7 @@ pub(super) struct Tiler<'a> {
     pub chain: Option<&'a Chain>,
     pub batch: usize,
     /// Whether all tasks share one shader.
-    pub generic: bool,
+    pub shared_shader: bool,
     /// Whether any product runs on matrix units.
     pub uses_f16: bool,
 }
@@ -32,28 +32,28 @@ pub(super) fn in_f16(product: &Product, profile: &Profile, options: PlanOptions)
 
 impl Tiler<'_> {
     /// A tile for each of these products.
-    pub fn choose(&self, subjects: &[Subject]) -> Vec<Tile> {
+    pub fn choose(&self, products: &[Tiled]) -> Vec<Tile> {
         let mut distinct = Vec::new();
-        let indices: Vec<usize> = subjects.iter().map(|&subject| index_or_push(&mut distinct, subject)).collect();
-        let mut rankings: Vec<Ranking> = distinct.iter().map(|&subject| self.ranking(subject, None)).collect();
-        if self.generic {
-            let code = |&(product, chained): &Subject| (product.direction, product.window, chained);
-            for (first, subject) in distinct.iter().enumerate() {
-                if distinct[..first].iter().all(|earlier| code(earlier) != code(subject)) {
+        let indices: Vec<usize> = products.iter().map(|&it| index_or_push(&mut distinct, it)).collect();
+        let mut rankings: Vec<Ranking> = distinct.iter().map(|&it| self.ranking(it, None)).collect();
+        if self.shared_shader {
+            let code = |&(product, chained): &Tiled| (product.direction, product.kind, chained);
+            for (first, product) in distinct.iter().enumerate() {
+                if distinct[..first].iter().all(|earlier| code(earlier) != code(product)) {
                     let alike: Vec<usize> =
-                        indices.iter().copied().filter(|&it| code(&distinct[it]) == code(subject)).collect();
+                        indices.iter().copied().filter(|&it| code(&distinct[it]) == code(product)).collect();
                     keep_few_forms(&mut rankings, &alike);
                 }
             }
         }
-        indices.into_iter().map(|index| rankings[index][self.options.rank % rankings[index].len()].1).collect()
+        indices.into_iter().map(|index| rankings[index][self.options.rank() % rankings[index].len()].1).collect()
     }
 
-    /// A dispatch takes the registers and the memory of its hungriest task. This gives its products the tiles that are
+    /// A dispatch takes the registers and the memory of its most demanding task. This gives its products the tiles that are
     /// best at one occupancy.
     pub fn fit_together(&self, tasks: Vec<Task>) -> Vec<Task> {
         let products: Vec<(Product, Tile)> = tasks.iter().filter_map(Task::tiled_product).collect();
-        let as_chosen = self.generic || self.options.rank > 0;
+        let as_chosen = self.shared_shader || self.options.rank() > 0;
         if products.len() < 2 || self.profile.occupancy.is_none() || as_chosen {
             return tasks;
         }
@@ -78,23 +78,23 @@ impl Tiler<'_> {
     }
 
     /// With `resident`, only the tiles of which a unit holds so many, and their times if it holds no more.
-    pub fn ranking(&self, (product, chained): Subject, resident: Option<usize>) -> Ranking {
+    pub fn ranking(&self, (product, chained): Tiled, resident: Option<usize>) -> Ranking {
         let (chain, f16) =
             (self.chain.filter(|_| chained), self.uses_f16 && in_f16(&product, self.profile, self.options));
         let profile = self.profile_for(chain, f16);
         let usual: &[MainLoop] = match () {
             _ if f16 => &[MainLoop::Cooperative],
-            _ if chained || self.generic || !profile.cheap_barriers => &[MainLoop::Registers],
+            _ if chained || self.shared_shader || !profile.cheap_barriers => &[MainLoop::Registers],
             _ => &[MainLoop::Registers, MainLoop::Staged],
         };
         let candidates = |main_loops: &[MainLoop]| -> Vec<Tile> {
-            main_loops.iter().flat_map(|&it| Tile::candidates(&product, &profile, it, self.generic)).collect()
+            main_loops.iter().flat_map(|&it| Tile::candidates(&product, &profile, it, self.shared_shader)).collect()
         };
         let forced = self.options.main_loop.filter(|&it| !chained && (it == MainLoop::Cooperative) == f16);
         let mut tiles =
             Some(candidates(forced.as_slice())).filter(|it| !it.is_empty()).unwrap_or_else(|| candidates(usual));
         if let Some(chain) = chain {
-            let owns_rows = |tile: &Tile| profile.cheap_barriers || tile.team[0] == profile.threads;
+            let owns_rows = |tile: &Tile| profile.cheap_barriers || tile.workers[0] == profile.threads;
             tiles.retain(|tile| tile.sizes()[0] == chain.rows && tile.splits == 1 && owns_rows(tile));
         }
         tiles.retain(|tile| resident.is_none_or(|least| tile.resident(&product, &profile) >= least));
@@ -119,7 +119,7 @@ impl Tiler<'_> {
         } else if let Some(occupancy) = profile.occupancy {
             profile.workgroup_bytes = profile.workgroup_bytes.min(occupancy.bytes_a_workgroup);
         }
-        if let Some(activations) = self.chain.filter(|_| chain.is_some() || self.generic).map(Chain::vec4s) {
+        if let Some(activations) = self.chain.filter(|_| chain.is_some() || self.shared_shader).map(Chain::vec4s) {
             profile.workgroup_bytes = profile.workgroup_bytes.saturating_sub(16 * activations);
         }
         profile.units = chain.map_or(profile.units, |chain| self.batch.div_ceil(chain.rows).min(profile.units));

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::resume::LATEST;
-use super::split::{Split, spread};
+use super::Stepper;
+use super::context::{Context, Stop, is_in_use};
+use super::schedule::is_over;
+use super::split::{Split, evenly_spaced};
 use super::validation::Validator;
-use super::{Stepper, Stop, Training, is_in_use, stopping};
 use crate::graph::{Array, Weights};
 use crate::infer::Programs;
-use crate::model::{Error, Model, Result};
+use crate::model::{Autoencoder, Error, Model, Result};
 
 /// Checkpoints come at least this far apart,
 const LEAST_SAVE_GAP: Duration = Duration::from_secs(1);
@@ -21,7 +22,7 @@ const JUDGED_VALUES: usize = 1 << 20;
 const DIVERGED_BY: f64 = 0.1;
 
 pub(super) struct Checkpoints<'a> {
-    training: &'a Training<'a>,
+    context: &'a Context<'a>,
     split: &'a Split<'a>,
     judged: Vec<u32>,
     highest_objective: f64,
@@ -37,22 +38,22 @@ pub(super) struct Checkpoints<'a> {
 impl<'a> Checkpoints<'a> {
     /// Runs all that a checkpoint will run once, since some drivers compile only then, and a stop cannot wait for that.
     pub fn new(
-        training: &'a Training<'a>,
+        context: &'a Context<'a>,
         split: &'a Split<'a>,
         model: &Model,
         stepper: &mut Stepper<'a>,
         validator: &mut Validator<'a>,
     ) -> Result<Self> {
         let features = model.form().features();
-        let judged = spread(&split.training.examples, (JUDGED_VALUES / features).clamp(1, JUDGED_EXAMPLES));
-        let mut inference = model.on(training.gpu);
+        let judged = evenly_spaced(&split.training.examples, (JUDGED_VALUES / features).clamp(1, JUDGED_EXAMPLES));
+        let mut inference = model.on(context.gpu);
         inference.score_some(split.training.data, &judged[..1], &|| false)?;
         let (full, quick) = (inference.affordable_scores()?, inference.quick_scores()?);
         let (scoring, next_save) = (inference.into_programs(), Instant::now() + 10 * LEAST_SAVE_GAP);
-        let mut new = Self { training, split, judged, highest_objective: 0.0, scoring, full, quick, next_save };
+        let mut new = Self { context, split, judged, highest_objective: 0.0, scoring, full, quick, next_save };
 
-        let first = (stepper.steps > 0).then(|| model.first_weights(&stepper.program.plan().graph));
-        let untrained = new.objective(model, first.as_ref(), model.recipe().beta, stepper, validator)?;
+        let random = Autoencoder::new(model).random_weights()?;
+        let untrained = new.objective(model, &random, model.recipe().beta, stepper, validator)?;
         new.highest_objective = untrained + DIVERGED_BY * untrained.abs().max(features as f64);
         Ok(new)
     }
@@ -66,7 +67,7 @@ impl<'a> Checkpoints<'a> {
         validator: &mut Validator<'a>,
     ) -> Result<()> {
         let start = Instant::now();
-        let Some(path) = self.training.path.as_ref().filter(|_| forced || start >= self.next_save) else {
+        let Some(path) = self.context.path.filter(|_| forced || start >= self.next_save) else {
             return Ok(());
         };
         if self.update(model, stepper, validator)? {
@@ -87,59 +88,50 @@ impl<'a> Checkpoints<'a> {
         if !self.update(model, stepper, validator)? {
             return Err(diverged(model));
         }
-        let is_due = stopping::is_over(model) && self.quick < self.full;
-        match is_due.then(|| self.set_threshold(model, self.full, self.training.stop)) {
+        let is_due = is_over(model) && self.quick < self.full;
+        match is_due.then(|| self.set_threshold(model, self.full, self.context.stop)) {
             None | Some(Err(Error::Cancelled)) => self.set_threshold(model, self.quick, &|| false)?,
             Some(set) => set?,
         }
-        self.training.save(model)
+        self.context.save(model)
     }
 
-    /// Gives the model the weights of the last look. False if they are worse than untrained ones.
+    /// Gives the model the weights and the state of the last sync point. False if it is then worse than an untrained one.
     fn update(&mut self, model: &mut Model, stepper: &mut Stepper<'a>, validator: &mut Validator<'a>) -> Result<bool> {
-        let program = &stepper.program;
-        let (latest, moments, best) =
-            (program.weights()?, program.moments()?, program.kept_weights()?.unwrap_or_default());
+        stepper.download_into(model)?;
         let is_finite = |array: &Array| array.values.iter().fold(true, |all, value| all & value.is_finite());
-        if ![&latest, &moments, &best].into_iter().flat_map(Weights::values).all(is_finite) {
+        if !model.weights.values().chain(model.training.tensors.values()).all(is_finite) {
             return Err(diverged(model));
         }
-        let prefix = if model.best_epoch().is_some() { LATEST } else { "" };
-        let latest = latest.into_iter().map(|(name, array)| (format!("{prefix}{name}"), array));
-        model.weights.extend(best.into_iter().chain(latest).chain(moments));
-
-        let kept = model.best_epoch().map(|_| &model.weights);
-        Ok(self.objective(model, kept, stepper.beta(), stepper, validator)? <= self.highest_objective)
+        Ok(self.objective(model, &model.weights, stepper.beta(), stepper, validator)? <= self.highest_objective)
     }
 
-    /// The objective of the judged examples under the stepper's weights, or under `other` ones.
+    /// The objective of the judged examples under these weights.
     fn objective(
         &self,
         model: &Model,
-        other: Option<&Weights>,
+        weights: &Weights,
         beta: f64,
         stepper: &mut Stepper<'a>,
         validator: &mut Validator<'a>,
     ) -> Result<f64> {
-        let own = other.map(|_| stepper.program.weights()).transpose()?;
-        other.iter().try_for_each(|weights| stepper.program.update(weights))?;
+        validator.load(model, weights)?;
         let measured = validator.measure(model, stepper, &self.judged, beta, &|| false)?;
-        own.iter().try_for_each(|weights| stepper.program.update(weights))?;
         Ok(measured.map_or(f64::INFINITY, |measured| measured.objective))
     }
 
     fn set_threshold(&mut self, model: &mut Model, examples: usize, stop: Stop) -> Result<()> {
-        let mut inference = model.on_with(self.training.gpu, std::mem::take(&mut self.scoring));
+        let mut inference = model.on_with(self.context.gpu, std::mem::take(&mut self.scoring));
         let threshold = self.split.threshold(&mut inference, examples, stop);
         self.scoring = inference.into_programs();
-        (model.card.threshold, model.card.position.threshold_is_rough) = (Some(threshold?), examples < self.full);
+        (model.card.threshold, model.training.position.threshold_is_rough) = (Some(threshold?), examples < self.full);
         // Finite weights may still be too large to compute with.
         if model.threshold() == Some(f32::MAX) { Err(diverged(model)) } else { Ok(()) }
     }
 }
 
 fn diverged(model: &Model) -> Error {
-    let position = &model.card.position;
+    let position = &model.training.position;
     Error::Diverged {
         epoch: (model.history().len() + usize::from(position.examples_done > 0)).max(1),
         step: position.steps,

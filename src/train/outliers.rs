@@ -1,4 +1,4 @@
-//! Figures of many examples' losses that a few wild examples cannot decide.
+//! Robust statistics of many examples' losses, which a few outliers cannot decide.
 
 /// The share of ordinary examples that score below the threshold.
 const ORDINARY: f64 = 0.99;

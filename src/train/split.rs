@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use super::Stop;
+use super::context::Stop;
 use super::outliers::highest_ordinary;
 use crate::data::Dataset;
 use crate::infer::Inference;
@@ -59,7 +59,7 @@ impl<'a> Split<'a> {
     pub fn threshold(&self, inference: &mut Inference, most: usize, stop: Stop) -> Result<f32> {
         let mut threshold = f32::MIN;
         for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
-            let scored = data.select(&Vec::from_iter(spread(examples, most).into_iter().map(|it| it as usize)));
+            let scored = data.select(&Vec::from_iter(evenly_spaced(examples, most).into_iter().map(|it| it as usize)));
             let scores = inference.score_some(&scored, &Vec::from_iter(0..scored.len() as u32), stop)?;
             threshold = threshold.max(highest_ordinary(scores));
         }
@@ -77,8 +77,8 @@ impl<'a> Subset<'a> {
     }
 }
 
-/// At most so many of the examples, evenly spaced.
-pub(super) fn spread(examples: &[u32], most: usize) -> Vec<u32> {
+/// At most so many of the examples.
+pub(super) fn evenly_spaced(examples: &[u32], most: usize) -> Vec<u32> {
     examples.iter().copied().step_by(examples.len().div_ceil(most)).collect()
 }
 

@@ -1,12 +1,11 @@
-//! A model's training program and its data: the path of every step, in `train` and in `bench train` alike.
+//! A model's training program and its data: the path of every step, in training and in its benchmark alike.
 
-use std::f64::consts::PI;
-
+use super::schedule::Schedule;
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, Totals, noise_key};
 use crate::gpu::{Gpu, Profile};
-use crate::graph::Graph;
-use crate::model::{Model, Network, Recipe, Result, holds_bytes};
+use crate::graph::{AVERAGE, Array, Graph, Weights};
+use crate::model::{Autoencoder, LATEST, Model, Recipe, Result, holds_bytes, require};
 use crate::plan::{Plan, PlanOptions, plan};
 
 pub(crate) struct Stepper<'a> {
@@ -15,10 +14,9 @@ pub(crate) struct Stepper<'a> {
     pub batch: usize,
     /// Steps queued since the first of the whole run.
     pub steps: u64,
-    /// The schedules' clock: the steps of this batch size that the examples seen so far would have taken.
+    /// The steps of this batch size that the examples seen so far would have taken.
     scheduled: u64,
-    recipe: Recipe,
-    steps_an_epoch: f64,
+    pub(super) schedule: Schedule,
 }
 
 impl<'a> Stepper<'a> {
@@ -27,48 +25,39 @@ impl<'a> Stepper<'a> {
         Ok(plan(graph, profile, PlanOptions { precision: model.recipe().precision, ..Default::default() })?)
     }
 
-    /// For epochs of `examples` of the data. A model with no weights gets its first.
+    /// For epochs of `examples` of the data, from where the model's training stands.
     pub fn new(
         gpu: &Gpu,
-        model: &mut Model,
+        model: &Model,
         data: &'a Dataset,
         classes: Option<&'a [u32]>,
         examples: usize,
     ) -> Result<Self> {
-        let recipe = model.recipe().clone();
+        let (recipe, position) = (model.recipe().clone(), &model.training.position);
         let batch = recipe.batch_size.min(examples);
-        let plan = Self::plan(model, gpu.profile(), &Network::training(model, holds_bytes(data), batch)?)?;
-        let mut program = Program::new(gpu, plan)?;
-        if model.weights.is_empty() {
-            model.weights = model.first_weights(&program.plan().graph);
-        }
-        program.load(&model.weights)?;
+        let graph = Autoencoder::new(model).training_graph(holds_bytes(data), batch)?;
+        let mut program = Program::new(gpu, Self::plan(model, gpu.profile(), &graph)?)?;
+        upload(model, &mut program)?;
         let feed = model.feed(&mut program, data, classes, None)?;
-        let (position, steps_an_epoch) = (&model.card.position, examples.div_ceil(batch));
-        let left_in_epoch = examples.saturating_sub(position.examples_done).div_ceil(batch);
-        let scheduled = ((model.history().len() + 1) * steps_an_epoch - left_in_epoch) as u64;
-        Ok(Self {
-            program,
-            feed,
-            batch,
-            steps: position.steps,
-            scheduled,
-            recipe,
-            steps_an_epoch: steps_an_epoch as f64,
-        })
+        let steps_an_epoch = examples.div_ceil(batch) as u64;
+        let left_in_epoch = examples.saturating_sub(position.examples_done).div_ceil(batch) as u64;
+        let scheduled = (model.history().len() as u64 + 1) * steps_an_epoch - left_in_epoch;
+        let schedule = Schedule { recipe, steps_an_epoch, constant_rate: position.constant_rate };
+        Ok(Self { program, feed, batch, steps: position.steps, scheduled, schedule })
     }
 
-    /// The examples in one submission.
-    pub fn stride(&self) -> usize {
-        self.batch * self.program.steps_a_submission(&self.feed)
+    /// The steps that may go into the next submission.
+    pub fn next_steps(&self) -> u64 {
+        let left = self.schedule.recipe.steps.map_or(u64::MAX, |steps| steps.saturating_sub(self.steps));
+        left.min(self.program.steps_a_submission(&self.feed) as u64)
     }
 
     /// Queues a step for each batch of these examples.
     pub fn queue(&mut self, examples: &[u32]) -> Result<()> {
-        let Recipe { adam_epsilon: epsilon, seed, .. } = self.recipe;
+        let Recipe { adam_epsilon: epsilon, seed, .. } = self.schedule.recipe;
         let steps = examples.chunks(self.batch).zip(1..).map(|(examples, ahead)| {
             let (number, scheduled) = (self.steps + ahead, self.scheduled + ahead);
-            let (rate, beta) = (self.rate_at(scheduled), self.beta_at(scheduled));
+            let (rate, beta) = (self.schedule.rate(number, scheduled), self.schedule.beta(scheduled));
             Step { examples, noise: noise_key(seed, number), number, rate, epsilon, beta }
         });
         let steps: Vec<Step> = steps.collect();
@@ -79,26 +68,57 @@ impl<'a> Stepper<'a> {
 
     /// The weight of the KL in the last step.
     pub fn beta(&self) -> f64 {
-        self.beta_at(self.scheduled)
-    }
-
-    fn beta_at(&self, step: u64) -> f64 {
-        let warm_up_steps = (self.recipe.kl_warmup * self.steps_an_epoch).max(1.0);
-        self.recipe.beta * (step as f64 / warm_up_steps).min(1.0)
-    }
-
-    fn rate_at(&self, step: u64) -> f64 {
-        let Recipe { lr, final_lr, epochs, .. } = self.recipe;
-        let last_step = epochs.unwrap_or(0) as f64 * self.steps_an_epoch;
-        let progress = ((step - 1) as f64 / (last_step - 1.0).max(1.0)).min(1.0);
-        final_lr.map_or(lr, |last| last + (lr - last) * 0.5 * (1.0 + (PI * progress).cos()))
+        self.schedule.beta(self.scheduled)
     }
 
     /// The sums of the loss, the reconstruction and the KL over `examples` examples, in the network's units.
     pub fn sums(&self, totals: &Totals, examples: usize) -> [f64; 3] {
-        let draws = self.recipe.importance_samples.unwrap_or(1) as f64;
+        let importance_samples = self.schedule.recipe.importance_samples;
+        let draws = importance_samples.unwrap_or(1) as f64;
         let (reconstruction, kl) = (totals.sum("reconstruction") / draws, totals.sum("kl"));
-        let weighted = self.recipe.importance_samples.map(|_| totals.sum("bound") + examples as f64 * draws.ln());
+        let weighted = importance_samples.map(|_| totals.sum("bound") + examples as f64 * draws.ln());
         [weighted.unwrap_or(reconstruction + kl), reconstruction, kl]
     }
+
+    /// Gives the model its weights, which are the best epoch's or else the average, and all that resuming needs.
+    pub fn download_into(&self, model: &mut Model) -> Result<()> {
+        let (latest, mut state) = (self.program.weights()?, self.program.optimiser_state()?);
+        let averaged =
+            |(name, array)| (String::clone(name), state.get(&format!("{AVERAGE}{name}")).unwrap_or(array).clone());
+        match model.best_epoch() {
+            None => model.weights = latest.iter().map(averaged).collect(),
+            Some(_) => model.weights.extend(self.program.kept_weights()?.unwrap_or_default()),
+        }
+        state.extend(latest.into_iter().map(|(name, array)| (format!("{LATEST}{name}"), array)));
+        state.retain(|name, array| own_tensor(model, name).is_none_or(|own| own != array));
+        model.training.tensors = state;
+        Ok(())
+    }
+}
+
+/// The model's tensor that stands in for a latest or an averaged one, where its state has none.
+fn own_tensor<'a>(model: &'a Model, name: &str) -> Option<&'a Array> {
+    model.weights.get(name.strip_prefix(LATEST).or(name.strip_prefix(AVERAGE))?)
+}
+
+/// The reverse of [`Stepper::download_into`].
+fn upload(model: &Model, program: &mut Program) -> Result<()> {
+    let stored = &model.training.tensors;
+    let with_prefix = |prefix: &'static str| {
+        model
+            .weights
+            .iter()
+            .map(move |(name, own)| (name, stored.get(&format!("{prefix}{name}")).unwrap_or(own).clone()))
+    };
+    program.load(&with_prefix(LATEST).map(|(name, array)| (name.clone(), array)).collect())?;
+    let averages = Weights::from_iter(with_prefix(AVERAGE).map(|(name, array)| (format!("{AVERAGE}{name}"), array)));
+    if model.training.position.steps == 0 {
+        return Ok(program.update_optimiser_state(&averages)?);
+    }
+    require(
+        !stored.is_empty(),
+        "resume",
+        "needs the model's `training.*` tensors, which are gone; start from it instead",
+    )?;
+    Ok(program.load_optimiser_state(&stored.clone().into_iter().chain(averages).collect())?)
 }

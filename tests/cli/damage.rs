@@ -31,7 +31,7 @@ fn a_bad_model_file_gets_one_message_that_names_it() {
         (file[..file.len() - 1].to_vec(), "not a whole safetensors file"),
         (scratch.bytes("t.csv"), "not a whole safetensors file"),
         (rewritten(&file, None, |_| true), "not an elbo model"),
-        (changed("/format", json!(2)), "format 2"),
+        (changed("/format", json!(3)), "format 3"),
         (changed("/architecture/latent", json!(3)), "shape"),
         (rewritten(&file, Some(&metadata), |name| name != "encoder.mean.bias"), "encoder.mean.bias"),
         (rewritten(&file, Some(&metadata), |name| name != "input.scale"), "input"),

@@ -30,7 +30,7 @@ fn a_batch_beyond_the_limits_is_refused_with_one_that_fits() {
     let data = data::dataset(40_000);
     let train = |batch| elbo::train(&cramped(), &data, TrainOptions { batch_size: Some(batch), ..small(Some(1)) });
     let error = train(32_768).unwrap_err();
-    assert_has(&error.to_string(), &["--batch-size"]);
+    assert_has(&error.to_string(), &["option `batch_size="]);
     let Error::Plan(PlanError::BatchTooLarge { fitting_batch, .. }) = error else { panic!("{error}") };
     assert_eq!(train(fitting_batch).unwrap().history().len(), 1);
 }
@@ -39,7 +39,7 @@ fn a_batch_beyond_the_limits_is_refused_with_one_that_fits() {
 fn f16_without_matrix_units_is_a_clear_error() {
     let plain = gpu().with_profile(Profile { matrix_units: None, ..gpu().profile().clone() });
     let options = TrainOptions { precision: Some(Precision::F16), ..small(Some(1)) };
-    assert_has(&elbo::train(&plain, &data::dataset(64), options).unwrap_err().to_string(), &["--precision f32"]);
+    assert_has(&elbo::train(&plain, &data::dataset(64), options).unwrap_err().to_string(), &["option `precision=f32`"]);
 }
 
 #[test]

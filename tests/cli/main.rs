@@ -8,12 +8,15 @@ mod exact;
 mod limits;
 mod maths;
 mod old_files;
+mod optimiser;
 mod pictures;
 #[cfg(unix)]
 mod process;
 mod pytorch;
 mod recipes;
 mod resume;
+mod schedules;
+mod starting_from;
 mod streams;
 mod support;
 mod tables;

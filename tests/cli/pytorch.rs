@@ -32,3 +32,20 @@ fn the_example_script_gives_the_same_codes_and_decodings() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs ELBO_PYTHON, a Python with torch, numpy and safetensors"]
+fn steps_match_pytorchs_adam_tensor_by_tensor() {
+    let python = std::env::var_os("ELBO_PYTHON").expect("ELBO_PYTHON is set");
+    let scratch = Scratch::new();
+    scratch.write_blobs("x.npy", 40, [3, 9, 12]);
+    // No noise, and one batch of all examples, so that the two need not share their random numbers.
+    let train = "train x.npy --force --model ae --conv 4,6 --hidden 7 --latent 3 --activation tanh --validation 0 \
+                 --batch-size 40 --ema 0 --lr-warmup 0";
+    scratch.ok(&format!("{train} -o first --epochs 0"));
+    for options in ["--weight-decay 0 --clip-norm 0", "--weight-decay 0.5 --clip-norm 2"] {
+        scratch.ok(&format!("{train} -o last --epochs 20 {options}"));
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/adam.py");
+        finish(Command::new(&python).arg(script).args(["first", "last", "x.npy"].map(|name| scratch.path(name))), 0);
+    }
+}

@@ -56,18 +56,30 @@ fn from_the_middle_of_an_epoch_with_every_schedule() {
 }
 
 #[test]
-fn with_early_stopping_before_and_after_the_best_epoch() {
-    let (data, options) = (data::dataset(ROWS), TrainOptions { lr: Some(0.02), ..small(None) });
+fn a_schedule_of_steps_before_and_after_its_best_epoch() {
+    // Few examples and a rate that never falls make the last epoch worse than the best.
+    let (data, (lr, final_lr)) = (data::dataset(100), (Some(0.03), Some(0.03)));
+    let options =
+        TrainOptions { lr, final_lr, steps: Some(601), weight_decay: Some(0.01), clip_norm: Some(3.0), ..small(None) };
     let unbroken = elbo::train(gpu(), &data, options.clone()).unwrap();
     let (best, last) = (unbroken.best_epoch().unwrap(), unbroken.history().len());
     assert!(best < last);
     let (resumed, stops) = in_pieces(&data, &options, |progress| match progress {
-        Progress::Steps { epoch, done, examples } => done < examples && [1, best + 1, last].contains(&epoch),
+        Progress::Steps { epoch, .. } => [1, best + 1].contains(&epoch),
         Progress::Epoch { figures, .. } => [best, last - 1].contains(&figures.epoch),
         Progress::Started(_) => false,
     });
     assert!(stops >= 3);
     assert_same_run(&resumed, &unbroken);
+}
+
+#[test]
+fn a_default_run_from_the_middle_of_its_epochs() {
+    let data = data::dataset(ROWS);
+    let stops = |progress: Progress| matches!(progress, Progress::Steps { epoch, done, examples } if done < examples && epoch % 8 == 1);
+    let (resumed, stops) = in_pieces(&data, &small(None), stops);
+    assert!(stops >= 3);
+    assert_same_run(&resumed, &elbo::train(gpu(), &data, small(None)).unwrap());
 }
 
 #[test]
@@ -100,7 +112,9 @@ fn a_refusal_says_what_differs() {
         ("t.csv -o m --seed 5", &["--seed is 5"]),
         ("t.csv -o m --validation other.csv", &["validation"]),
         ("t.csv -o m --epochs 5", &["--epochs is 5"]),
-        ("t.csv -o cvae", &["--labels"]),
+        ("t.csv -o m --steps 5", &["--steps is 5"]),
+        ("t.csv -o m --freeze decoder", &["--freeze is decoder"]),
+        ("t.csv -o cvae", &["--labels", "--force"]),
     ] {
         scratch.fails(&format!("train {arguments} --resume"), 1, parts);
     }
@@ -112,7 +126,6 @@ fn a_finished_model_is_left_alone() {
     let scratch = Scratch::with_table();
     scratch.ok(&format!("train t.csv -o m {SMALL} --lr 0.02"));
     let (before, done) = (scratch.bytes("m"), scratch.model("m").history().len());
-    assert!(scratch.model("m").best_epoch().unwrap() < done);
     for options in ["--lr 1e-4".into(), format!("--epochs {done}")] {
         let told = scratch.ok(&format!("train t.csv -o m --resume {options}")).stderr;
         assert_has(&told, &["is finished", &format!("--epochs N above {done}")]);
@@ -126,7 +139,8 @@ fn a_finished_model_is_left_alone() {
 fn the_rate_follows_the_examples_seen_when_the_batch_changes() {
     let scratch = Scratch::new();
     scratch.write("t.csv", format!("a\n{}", "1000\n".repeat(256)));
-    let train = "train t.csv -o m --model ae --hidden none --scaling none --variance 1 --validation 0 --final-lr 0";
+    let train = "train t.csv -o m --model ae --hidden none --scaling none --variance 1 --validation 0 --final-lr 0 --ema 0 \
+                 --lr-warmup 0";
     let bias = || f64::from(scratch.model("m").weights()["decoder.dense.0.bias"].values[0]);
     for (first, second) in [(16, 64), (64, 16)] {
         scratch.ok(&format!("{train} --force --lr 1e-5 --epochs 3 --batch-size {first}"));

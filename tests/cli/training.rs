@@ -54,18 +54,7 @@ fn a_collapsed_posterior_is_reported_with_what_to_change() {
 }
 
 #[test]
-fn without_epochs_it_stops_on_a_stall_and_keeps_the_best_weights() {
-    let scratch = Scratch::with_table();
-    let lines = scratch.lines(&format!("train t.csv -o stalled {SMALL} --lr 0.01"));
-    let best = lines.iter().min_by(|a, b| figure(a, "validation_loss").total_cmp(&figure(b, "validation_loss")));
-    let best = &best.unwrap()["epoch"];
-    assert_ne!(best, lines.len());
-    scratch.ok(&format!("train t.csv -o fixed {SMALL} --lr 0.01 --epochs {best}"));
-    assert!(scratch.model("stalled").parameters().eq(scratch.model("fixed").parameters()));
-}
-
-#[test]
-fn wild_validation_rows_do_not_decide_when_training_stops() {
+fn outliers_in_validation_do_not_decide_which_weights_are_kept() {
     let scratch = Scratch::with_table();
     let mut rows = data::rows(100, 1);
     scratch.write("clean.csv", data::csv(&rows));
@@ -112,7 +101,7 @@ fn the_importance_weighted_bound_lies_between_the_elbo_and_the_likelihood() {
 fn the_rate_falls_to_the_final_one() {
     let scratch = Scratch::with_table();
     let last_change = |options: &str| {
-        let lines = scratch.lines(&format!("train t.csv -o m --force {SMALL} --epochs 30 --lr 0.01 {options}"));
+        let lines = scratch.lines(&format!("train t.csv -o m --force {SMALL} --epochs 30 --lr 0.01 --ema 0 {options}"));
         (figure(&lines[29], "validation_loss") - figure(&lines[28], "validation_loss")).abs()
     };
     let (constant, falling) = (last_change(""), last_change("--final-lr 0"));
@@ -138,7 +127,7 @@ fn a_run_that_ends_worse_than_untrained_fails_and_keeps_the_good_weights() {
     for way in [
         "--resume --epochs 61".into(),
         format!("{fresh} --epochs 2"),
-        format!("{fresh} --epochs 1 --batch-size 320 --validation 0"),
+        format!("{fresh} --epochs 1 --batch-size 320 --validation 0 --lr-warmup 0"),
     ] {
         scratch.fails(&format!("train t.csv -o m {way} --lr 10"), 1, &["diverged", "--lr"]);
         assert!(scratch.bytes("m") == good);
@@ -148,7 +137,7 @@ fn a_run_that_ends_worse_than_untrained_fails_and_keeps_the_good_weights() {
 }
 
 #[test]
-fn stopping_judges_the_objective_that_is_trained() {
+fn the_best_epoch_is_that_of_the_objective_that_is_trained() {
     let scratch = Scratch::with_table();
     scratch.write(
         "bare.csv",

@@ -21,7 +21,13 @@ fn wrong_options_exit_2_before_any_file_is_read() {
         ("--resume --force", "--force"),
         ("--importance-samples 5 --beta 2", "--importance-samples"),
         ("--model ae --free-bits 1", "--free-bits"),
-        ("--final-lr 1e-5", "--epochs"),
+        ("--ema 1", "--ema"),
+        ("--lr-warmup 0.5", "--lr-warmup"),
+        ("--weight-decay -1", "--weight-decay"),
+        ("--clip-norm inf", "--clip-norm"),
+        ("--minutes 0", "--minutes"),
+        ("--freeze encoder", "--freeze"),
+        ("--freeze all --from absent", "--freeze"),
     ] {
         scratch.fails(&format!("train absent.csv -o m {options}"), 2, &[named]);
     }
@@ -70,6 +76,7 @@ fn no_output_replaces_an_input() {
         "train other.csv --validation t.csv -o t.csv --force",
         "train other.csv --labels t.csv -o t.csv --force",
         "train other.csv --validation other.csv --validation-labels t.csv -o t.csv --force",
+        "train t.csv --from m -o m --force",
         "reconstruct m t.csv -o t.csv",
         "score m other.csv --labels t.csv -o t.csv",
         "sample m --like t.csv -o t.csv",

@@ -1,10 +1,10 @@
 //! Each op and its gradient, at ordinary values and at its extremes.
 
 use elbo::Activation;
-use elbo::graph::{FILL, GAIN, Layout, SHIFT, Source, Weights};
+use elbo::graph::{Axis, FILL, GAIN, Layout, SHIFT, Source, Weights, Window};
 use elbo::plan::PlanOptions;
 
-use crate::support::{Data, Trial, Twin, gpu};
+use crate::support::{Data, Trial, Twin, gpu, in_blocks};
 
 const BATCH: usize = 9;
 const ROW: Layout = Layout::Plain(7);
@@ -62,7 +62,7 @@ fn a_learned_variance_stops_at_its_floor() {
             net.preset(name, (0..if by_feature { 7 } else { 1 }).map(|at| first + 0.01 * at as f32).collect());
         }
         let mean = net.dense("layer", net.input, ROW);
-        let loss = net.gaussian(mean, by_feature, Some(FLOOR));
+        let loss = net.learned_gaussian(mean, by_feature, FLOOR);
         net.report("loss", loss);
         net.minimise(&[loss], &[]);
         let weights = check(&net, &data(&net).with_gaps());
@@ -72,14 +72,14 @@ fn a_learned_variance_stops_at_its_floor() {
 
 #[test]
 fn a_fill_for_missing_pixels_stays_out_of_the_border() {
-    let picture = Layout::Blocks([5, 5, 4]);
-    let mut net = Twin::new(BATCH, Source::floats(picture));
+    let picture = Layout::Picture([3, 5, 4]);
+    let mut net = Twin::new(BATCH, in_blocks(Source::floats(picture)));
     net.preset(FILL, vec![0.7]);
-    let hidden = net.convolution("there", net.input, 3);
-    let output = net.transposed_convolution("back", hidden, picture);
+    let hidden = net.convolution("there", net.input, 3, Window::HALVING);
+    let output = net.transposed_convolution("back", hidden, picture, Window::HALVING);
     let mean = net.activate(output, Activation::Sigmoid);
-    let loss = net.gaussian(mean, false, Some(-5.0));
-    let total = net.row_sums(loss);
+    let loss = net.learned_gaussian(mean, false, -5.0);
+    let total = net.sum(loss, Axis::Features);
     net.output(hidden);
     net.output(total);
     net.minimise(&[total], &[]);
@@ -111,15 +111,15 @@ fn the_log_variance_is_clamped() {
 }
 
 #[test]
-fn soft_minima_take_terms_far_apart() {
+fn logsumexp_takes_terms_far_apart() {
     let mut net = Twin::new(BATCH, Source::floats(ROW));
-    let minima = [("low", [-1000.0, -999.0, 1000.0]), ("high", [1000.0, 1001.0, 3000.0])].map(|(name, biases)| {
+    let totals = [("low", [-1000.0, -999.0, 1000.0]), ("high", [1000.0, 1001.0, 3000.0])].map(|(name, biases)| {
         let terms = net.dense(name, net.input, Layout::Plain(6));
         net.preset_cycle(&format!("{name}.bias"), &biases);
-        net.row_soft_minima(terms)
+        net.logsumexp(terms, Axis::Features)
     });
-    minima.iter().for_each(|&minimum| net.output(minimum));
-    net.minimise(&minima[..1], &minima[1..]);
+    totals.iter().for_each(|&total| net.output(total));
+    net.minimise(&totals[..1], &totals[1..]);
     check(&net, &data(&net));
 }
 
@@ -129,7 +129,7 @@ fn a_value_used_several_times_gets_all_its_gradients() {
     let (noise, heads) = (net.noise(3, 3), net.heads(net.input, 3));
     let (z, means) = (net.draw(heads, noise), net.means(heads));
     let (doubled, shifted) = (net.add(means, means), net.add(z, means));
-    let (squares, sums) = (net.square(shifted), net.row_sums(doubled));
+    let (squares, sums) = (net.square(shifted), net.sum(doubled, Axis::Features));
     let squared_sums = net.square(sums);
     net.output(squares);
     net.minimise(&[squares, squared_sums, shifted], &[doubled, sums]);

@@ -6,6 +6,8 @@ mod long_sums;
 mod misuse;
 mod networks;
 mod noise;
+mod ops;
+mod optimiser;
 mod plans;
 mod products;
 mod reference;

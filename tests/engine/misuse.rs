@@ -1,12 +1,12 @@
 //! Graphs, weights and batches that cannot work are refused, with the reason.
 
 use elbo::exec::{ExecError, Feed, Step};
-use elbo::graph::{Array, Graph, GraphError, Layout, MAX_BATCH, Source};
+use elbo::graph::{Adam, Array, Axis, Graph, GraphError, Layout, MAX_BATCH, Source, Window};
 use elbo::plan::PlanOptions;
 
 use crate::support::{compile, gpu};
 
-const PICTURE: Layout = Layout::Blocks([1, 6, 6]);
+const PICTURE: Layout = Layout::Picture([1, 6, 6]);
 
 fn assert_refused<T>(result: Result<T, GraphError>, words: &str) {
     let error = result.err().unwrap_or_else(|| panic!("nothing was refused for `{words}`")).to_string();
@@ -20,32 +20,42 @@ fn shapes_that_do_not_fit_name_their_op() {
     let mut graph = Graph::new(2).unwrap();
     let data = graph.examples(Source::floats(PICTURE)).unwrap();
     let (row, picture) = (graph.dense("row", data.input, Layout::Plain(3)).unwrap(), data.input);
-    let halved = graph.convolution("halved", picture, 2).unwrap();
+    let halved = graph.convolution("halved", picture, 2, Window::HALVING).unwrap();
     assert_refused(graph.dense("row", row, Layout::Plain(3)), "two tensors are named `row.weight`");
     assert_refused(graph.dense("empty", row, Layout::Plain(0)), "the size of empty is 0");
-    assert_refused(graph.dense("marked", data.target, Layout::Plain(3)), "marked needs the batch's input");
-    assert_refused(graph.convolution("flat", row, 2), "flat needs a picture");
+    assert_refused(graph.convolution("flat", row, 2, Window::HALVING), "flat needs a picture");
     assert_refused(
-        graph.transposed_convolution("up", halved, Layout::Blocks([1, 8, 6])),
-        "up needs a picture with half",
+        graph.convolution("wide", picture, 2, Window::new(7, 1, 0)),
+        "wide needs a picture that its kernel fits",
     );
+    assert_refused(graph.convolution("still", picture, 2, Window::new(3, 0, 0)), "the stride of still is 0");
+    assert_refused(graph.transposed_convolution("up", halved, [1, 8, 6], Window::HALVING), "up needs the picture");
     assert_refused(graph.add(row, halved), "add needs");
-    assert_refused(graph.kl(row, 0.0), "kl needs Heads");
+    assert_refused(graph.kl(row, 0.0), "kl needs means and log-variances");
     assert_refused(graph.bernoulli(row, data.target), "bernoulli needs");
-    assert_refused(graph.soft_minimum_of_draws(row), "take row sums first");
-    assert_refused(graph.minimise(&[picture], &[]), "that weights affect");
+    assert_refused(graph.reshape(row, 4), "reshape needs");
+    assert_refused(graph.slice(row, 2..4), "slice needs channels 2..4");
+    assert_refused(graph.concat(row, halved), "concat needs");
+    assert_refused(graph.upsample(halved, 0), "the size of upsample is 0");
+    assert_refused(graph.upsample(halved, usize::MAX), "the size of upsample");
+    assert_refused(graph.matmul(row, halved), "matmul needs a second value of 3 pixels");
+    assert_refused(graph.logsumexp(row, Axis::Batch), "logsumexp needs");
+    assert_refused(graph.constant(f32::NAN), "a constant is NaN");
+    assert_refused(graph.clone().minimise(&[picture], &[]), "that weights affect");
+    assert_refused(Adam { ema: 2.0, ..Adam::default() }.step(&mut graph, &[]), "ema is 2");
+    assert_refused(Adam::default().step(&mut graph, &[(row, row)]), "needs a parameter");
+    graph.minimise(&[row], &[]).unwrap();
+    assert_refused(graph.minimise(&[row], &[]), "that has no update yet");
 }
 
 #[test]
-fn the_border_of_blocks_cannot_enter_an_objective() {
+fn a_gradient_of_a_formula_has_no_gradient() {
     let mut graph = Graph::new(2).unwrap();
-    let input = graph.examples(Source::floats(PICTURE)).unwrap().input;
-    let output = graph.dense("layer", input, PICTURE).unwrap();
-    let squares = graph.square(output);
-    let sums = graph.row_sums(squares);
-    for term in [squares, sums] {
-        assert_refused(graph.clone().minimise(&[term], &[]), "a likelihood");
-    }
+    let data = graph.examples(Source::floats(3)).unwrap();
+    let logits = graph.dense("layer", data.input, 3).unwrap();
+    let loss = graph.bernoulli(logits, data.target).unwrap();
+    let gradient = graph.gradients(&[loss], &[], &[logits]).unwrap()[0].unwrap();
+    assert_refused(graph.minimise(&[gradient], &[]), "`layer backward` has no gradient");
 }
 
 #[test]

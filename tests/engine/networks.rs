@@ -1,10 +1,10 @@
 //! Whole training steps, fused as in real use.
 
-use elbo::graph::{Layout, Source};
+use elbo::graph::Source;
 use elbo::plan::{MainLoop, PlanOptions, Precision, Schedule};
 use elbo::{Activation, Gpu};
 
-use crate::support::{Trial, Vae, both_sorts, gpu, posing_as};
+use crate::support::{Trial, Vae, both_sorts, gpu, in_blocks, posing_as};
 
 fn check(gpu: &Gpu, vae: Vae, schedule: Schedule) {
     let (twin, data) = (vae.twin(), vae.data());
@@ -23,18 +23,18 @@ fn every_schedule_takes_the_same_steps() {
 /// Small networks share one shader on a software driver, and not on a GPU. Here each gets the other form.
 #[test]
 fn one_shader_for_all_tasks_or_one_a_dispatch() {
-    let convolutional = Vae { batch: 3, source: Source::bytes(Layout::Blocks([1, 6, 7])), conv: &[3], ..Vae::dense() };
-    for (profile, vae, generic) in
+    let convolutional = Vae { batch: 3, source: in_blocks(Source::bytes([1, 6, 7])), conv: &[3], ..Vae::dense() };
+    for (profile, vae, shared) in
         [("software", Vae::dense(), false), ("software", convolutional, true), ("nvidia", Vae::dense(), true)]
     {
-        let options = PlanOptions { generic: Some(generic), ..Default::default() };
+        let options = PlanOptions { shared_shader: Some(shared), ..Default::default() };
         Trial::new(&posing_as(profile), &vae.twin(), &vae.data(), options).check_steps(2);
     }
 }
 
 #[test]
 fn a_convolutional_vae_on_bytes() {
-    let source = Source::bytes(Layout::Blocks([3, 11, 14]));
+    let source = in_blocks(Source::bytes([3, 11, 14]));
     let vae = Vae { batch: 3, source, conv: &[5, 6], hidden: &[], activation: Activation::Silu, ..Vae::dense() };
     both_sorts().iter().for_each(|gpu| check(gpu, vae, Schedule::Fastest));
 }
@@ -47,7 +47,7 @@ fn an_importance_weighted_gaussian_vae_with_class_priors() {
 
 #[test]
 fn a_batch_of_one_within_the_default_limits_of_webgpu() {
-    let source = Source::floats(Layout::Blocks([1, 3, 2]));
+    let source = in_blocks(Source::floats([1, 3, 2]));
     let vae = Vae { batch: 1, source, conv: &[1], hidden: &[], latents: 1, gaussian: true, ..Vae::dense() };
     // A lone ReLU may be dead, and would hide every gradient.
     let vae = Vae { activation: Activation::LeakyRelu, ..vae };
@@ -57,7 +57,7 @@ fn a_batch_of_one_within_the_default_limits_of_webgpu() {
 /// Only at such sizes does a GPU get the tiles that it trains with.
 #[test]
 fn a_vae_of_ordinary_size_under_the_plans_of_gpus() {
-    let source = Source::bytes(Layout::Plain(784));
+    let source = Source::bytes(784);
     let vae = Vae { batch: 128, source, hidden: &[400], latents: 20, activation: Activation::Silu, ..Vae::dense() };
     let (twin, data) = (vae.twin(), vae.data());
     for profile in ["nvidia", "apple"] {
@@ -68,7 +68,7 @@ fn a_vae_of_ordinary_size_under_the_plans_of_gpus() {
 /// On a software driver, rows of 125 to 128 floats lie a cache line apart.
 #[test]
 fn rows_with_gaps_between_them() {
-    let source = Source::floats(Layout::Plain(126));
+    let source = Source::floats(126);
     let vae = Vae { source, hidden: &[128], gaussian: true, activation: Activation::Tanh, ..Vae::dense() };
     for vae in [vae, Vae { draws: 3, ..vae }] {
         Trial::new(&posing_as("software"), &vae.twin(), &vae.data(), PlanOptions::default()).check_steps(2);
@@ -87,7 +87,7 @@ fn f16_products_mix_with_f32_ones() {
     if gpu().profile().matrix_units.is_none() {
         return eprintln!("skipped f16 training: {} has no matrix units", gpu().profile().name);
     }
-    let source = Source::bytes(Layout::Plain(101));
+    let source = Source::bytes(101);
     let vae = Vae { batch: 67, source, hidden: &[70], activation: Activation::Tanh, ..Vae::dense() };
     let (twin, data) = (vae.twin(), vae.data());
     let options = PlanOptions { precision: Precision::F16, schedule: Schedule::Shared, ..Default::default() };

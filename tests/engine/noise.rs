@@ -1,7 +1,7 @@
 //! The noise made on the device: its distribution, and its independence along every axis.
 
 use elbo::exec::{Step, noise_key};
-use elbo::graph::{Graph, Layout, Source};
+use elbo::graph::{Graph, Source};
 use elbo::plan::PlanOptions;
 
 use crate::support::{Data, compile, first, gpu, outputs_of};
@@ -24,7 +24,7 @@ fn collect(graph: &Graph, data: &Data, keys: impl Iterator<Item = u64>) -> Vec<V
 
 /// Two ordinary streams of standard normals, then a shared one.
 fn normals(keys: impl Iterator<Item = u64>) -> Vec<Vec<f64>> {
-    let (mut graph, source) = (Graph::new(BATCH).unwrap(), Source::floats(Layout::Plain(1)));
+    let (mut graph, source) = (Graph::new(BATCH).unwrap(), Source::floats(1));
     let input = graph.examples(source).unwrap().input;
     let heads = graph.heads("mean", "log_variance", input, LATENTS).unwrap();
     for shared in [false, false, true] {
@@ -94,7 +94,7 @@ fn shared_draws_are_the_same_for_every_example() {
 #[test]
 fn binarising_draws_each_cell_with_its_own_probability() {
     const BYTES: [f32; 6] = [0.0, 1.0, 64.0, 128.0, 128.0, 255.0];
-    let (mut graph, source) = (Graph::new(BATCH).unwrap(), Source::bytes(Layout::Plain(BYTES.len())));
+    let (mut graph, source) = (Graph::new(BATCH).unwrap(), Source::bytes(BYTES.len()));
     let input = graph.examples(Source { binarize: true, ..source }).unwrap().input;
     graph.output(input);
     let keys = (1..=STEPS).chain([1 | 7 << 32]);

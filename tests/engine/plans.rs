@@ -40,6 +40,7 @@ fn nearby(workload: &Workload) -> Workload {
         hidden: shift(&workload.hidden, 3),
         latent: workload.latent + 1,
         batch_size: workload.batch_size + 3,
+        ema: 0.999,
     }
 }
 
@@ -120,7 +121,7 @@ fn assert_few_dispatches(standard: bool) {
             "mlp" => 12,
             _ => 3 * layers,
         };
-        let count = plan.dispatches.len();
+        let count = plan.dispatches().len();
         Vec::from_iter((case.standard == standard && count > cap).then(|| format!("{count} dispatches, over {cap}")))
     });
 }
@@ -136,12 +137,12 @@ fn nearby_shapes_take_few_dispatches() {
 }
 
 #[test]
-fn a_gpus_chains_hand_on_their_activations_in_workgroup_memory() {
+fn a_gpus_chains_pass_on_their_activations_in_workgroup_memory() {
     let on_gpus =
         CASES.iter().filter(|case| case.workload.name == "table" && case.profile.kind != DeviceKind::Software);
     for Case { name, plan, .. } in on_gpus {
-        let source = plan.source(&plan.dispatches[0]);
-        assert!(plan.dispatches[0].chained && source.contains("var<workgroup> activations"), "{name}");
+        let source = plan.source(&plan.dispatches()[0]);
+        assert!(plan.dispatches()[0].chained && source.contains("var<workgroup> activations"), "{name}");
         // Stores to storage that is not coherent would stay unseen by other threads.
         assert!(!source.contains("storageBarrier"), "{name}");
     }
@@ -150,7 +151,7 @@ fn a_gpus_chains_hand_on_their_activations_in_workgroup_memory() {
 fn distinct_shaders(workloads: impl IntoIterator<Item = Workload>, profile: &str) -> usize {
     let profile = Profile::built_in(profile).unwrap();
     let plans = workloads.into_iter().map(|workload| workload.plan(&profile, PlanOptions::default()).unwrap());
-    let sources = plans.flat_map(|plan| Vec::from_iter(plan.dispatches.iter().map(|it| plan.source(it))));
+    let sources = plans.flat_map(|plan| Vec::from_iter(plan.dispatches().iter().map(|it| plan.source(it))));
     BTreeSet::from_iter(sources).len()
 }
 
@@ -169,7 +170,7 @@ fn a_deep_thin_network_has_one_shader() {
 #[test]
 fn launches_are_within_the_limits() {
     assert_no_complaints(|Case { profile, plan, .. }| {
-        let beyond = plan.dispatches.iter().filter(|dispatch| {
+        let beyond = plan.dispatches().iter().filter(|dispatch| {
             dispatch.workgroup_bytes() > profile.workgroup_bytes
                 || dispatch.launches.iter().flat_map(Launch::grid).any(|side| side > 65_535)
         });
@@ -180,7 +181,7 @@ fn launches_are_within_the_limits() {
 #[test]
 fn shaders_translate_keep_their_registers_and_declare_no_more_than_allowed() {
     for Case { name, profile, plan, .. } in CASES.iter().filter(|case| case.standard) {
-        for dispatch in &plan.dispatches {
+        for dispatch in plan.dispatches() {
             let (module, name) = (translate(plan, dispatch), format!("{name}, {}", dispatch.name()));
             let entry = &module.entry_points[0];
             let globals = || module.global_variables.iter().map(|(_, global)| global);
@@ -222,12 +223,13 @@ fn any_network_gets_a_plan_under_any_tuning() {
         hidden: (0..index % 4).map(|_| size(9.0)).collect(),
         latent: size(7.0),
         batch_size: size(9.0),
+        ema: 0.5 * (index % 2) as f64,
     }));
     for (workload, name) in workloads.iter().flat_map(|it| ["software", "nvidia"].map(|name| (it, name))) {
         let profile = Profile { units: size(9.0), most_blocks: size(5.0), ..Profile::built_in(name).unwrap() };
         let precision = if size(2.0) == 1 { Precision::F16 } else { Precision::F32 };
         let plan = workload.plan(&profile, PlanOptions { precision, ..Default::default() }).unwrap();
-        let fit = plan.dispatches.iter().all(|it| it.workgroup_bytes() <= profile.workgroup_bytes && it.groups > 0);
+        let fit = plan.dispatches().iter().all(|it| it.workgroup_bytes() <= profile.workgroup_bytes && it.groups > 0);
         assert!(fit, "{workload:?} on {profile:?}");
     }
 }

@@ -3,7 +3,7 @@
 use elbo::Gpu;
 use elbo::exec::{ExecError, Feed, Program, Step};
 use elbo::gpu::GpuError;
-use elbo::graph::{Layout, Source, Weights};
+use elbo::graph::{Source, Weights};
 use elbo::plan::PlanOptions;
 use rand::RngExt;
 
@@ -18,7 +18,7 @@ type Outcome = (Weights, Weights, Vec<Vec<f32>>);
 fn outcome(program: &mut Program) -> Outcome {
     let totals = program.take_totals().unwrap();
     assert_eq!(totals.failed_step, None);
-    (program.weights().unwrap(), program.moments().unwrap(), totals.cells.into_values().collect())
+    (program.weights().unwrap(), program.optimiser_state().unwrap(), totals.cells.into_values().collect())
 }
 
 fn run(program: &mut Program, feed: &mut Feed, batches: &[Vec<u32>], first_number: u64) {
@@ -27,7 +27,7 @@ fn run(program: &mut Program, feed: &mut Feed, batches: &[Vec<u32>], first_numbe
 
 #[test]
 fn training_repeats_to_the_bit_resident_streamed_or_resumed() {
-    let vae = Vae { source: Source::bytes(Layout::Plain(23)), classes: 3, ..Vae::dense() };
+    let vae = Vae { source: Source::bytes(23), classes: 3, ..Vae::dense() };
     let (twin, data) = (vae.twin(), Data::uniform(vae.source, 5000).with_labels(3));
     let mut random = seeded(7);
     let batch = |_| (0..random.random_range(1..=vae.batch)).map(|_| random.random_range(0..5000)).collect();
@@ -43,15 +43,15 @@ fn training_repeats_to_the_bit_resident_streamed_or_resumed() {
     let mut stream = data.feed(&other);
     assert!(!stream.is_resident());
     other.load(&weights).unwrap();
-    let zero_moments = other.moments().unwrap();
+    let zero_moments = other.optimiser_state().unwrap();
     run(&mut other, &mut stream, &batches, 1);
     assert!(outcome(&mut other) == expected, "streaming changed the result");
 
     other.load(&weights).unwrap();
-    other.load_moments(&zero_moments).unwrap();
+    other.load_optimiser_state(&zero_moments).unwrap();
     (0..20).for_each(|at| run(&mut other, &mut stream, &batches[at..=at], at as u64 + 1));
     program.load(&other.weights().unwrap()).unwrap();
-    program.load_moments(&other.moments().unwrap()).unwrap();
+    program.load_optimiser_state(&other.optimiser_state().unwrap()).unwrap();
     run(&mut program, &mut feed, &batches[20..], 21);
     let resumed = outcome(&mut program);
     assert!(resumed.0 == expected.0 && resumed.1 == expected.1, "single steps and a resume changed the result");
@@ -59,7 +59,7 @@ fn training_repeats_to_the_bit_resident_streamed_or_resumed() {
 
 /// Reports and outputs the fourth power of examples 0, 1, 2 and a wild one.
 fn fourth_powers() -> (Twin, Data) {
-    let mut net = Twin::new(2, Source::floats(Layout::Plain(1)));
+    let mut net = Twin::new(2, Source::floats(1));
     let squares = net.square(net.input);
     let powers = net.square(squares);
     net.report("powers", powers);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use elbo::{Epoch, Model, ModelKind, Progress};
+use elbo::{Epoch, Model, ModelKind, Progress, Recipe};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -25,7 +25,9 @@ pub struct Display {
     json: bool,
     examples: usize,
     bar: ProgressBar,
-    last_epoch: Option<usize>,
+    /// Once the run has started.
+    recipe: Option<Recipe>,
+    start: Instant,
     /// When the first steps that count towards the rate were queued, and how many examples of the whole run were done by then.
     first_steps: Option<(Instant, usize)>,
     lines: usize,
@@ -39,7 +41,17 @@ impl Display {
         let style = ProgressStyle::with_template("{prefix} {bar:24} {wide_msg}").expect("the template is valid");
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
         let last_line = Instant::now();
-        Self { json, examples, bar, last_epoch: None, first_steps: None, lines: 0, last_line, held_back: None }
+        Self {
+            json,
+            examples,
+            bar,
+            recipe: None,
+            start: last_line,
+            first_steps: None,
+            lines: 0,
+            last_line,
+            held_back: None,
+        }
     }
 
     pub fn show(&mut self, progress: Progress) -> Result {
@@ -72,32 +84,41 @@ impl Display {
     }
 
     fn introduce(&mut self, model: &Model) {
-        self.last_epoch = model.recipe().epochs;
+        self.recipe = Some(model.recipe().clone());
         console::tell(format!("data: {}, {}", counted(self.examples, "example"), model.form()));
         console::tell(format!("model: {}", info::architecture(model)));
         if model.architecture().model != ModelKind::Pca {
-            let length = self.last_epoch.map_or("until the loss stalls".into(), |epochs| counted(epochs, "epoch"));
+            let Recipe { epochs, steps, minutes, .. } = *model.recipe();
+            let lengths = [
+                epochs.map(|epochs| counted(epochs, "epoch")),
+                steps.map(|steps| counted(steps as usize, "step")),
+                minutes.map(|minutes| format!("{minutes} min")),
+            ];
+            let length = Vec::from_iter(lengths.into_iter().flatten()).join(" or ");
             console::tell(format!("training: {length}, {}", info::recipe(model)));
         }
     }
 
-    /// The bar spans the whole run if its length is known, and else the epoch.
+    /// The bar spans the whole run.
     fn advance(&mut self, epoch: usize, done: usize, examples: usize) {
+        let Some(Recipe { epochs, steps, minutes, batch_size, .. }) = self.recipe else { return };
         let in_all = (epoch - 1) * examples + done;
-        let (start, before) = *self.first_steps.get_or_insert((Instant::now(), in_all));
-        let (position, length, of, scope) = match self.last_epoch {
-            Some(last) => (in_all, last.saturating_mul(examples), format!("/{last}"), ""),
-            None => (done, examples, String::new(), " in this epoch"),
-        };
-        self.bar.set_prefix(format!("epoch {epoch}{of}"));
+        let (since, before) = *self.first_steps.get_or_insert((Instant::now(), in_all));
+        let rate = (in_all - before) as f64 / since.elapsed().as_secs_f64();
+        let by_steps = steps.map(|steps| steps as f64 / examples.div_ceil(batch_size) as f64);
+        let last_epoch = epochs.map(|epochs| epochs as f64).into_iter().chain(by_steps).reduce(f64::min);
+        let by_time = minutes.map(|minutes| rate * (60.0 * minutes - self.start.elapsed().as_secs_f64()));
+        let by_length = last_epoch.map(|last| last * examples as f64 - in_all as f64);
+        let left = by_length.into_iter().chain(by_time).reduce(f64::min).unwrap_or(0.0).max(0.0);
+        self.bar
+            .set_prefix(format!("epoch {epoch}{}", last_epoch.map_or(String::new(), |it| format!("/{}", it.ceil()))));
         self.bar.update(|bar| {
-            bar.set_len(length as u64);
-            bar.set_pos(position as u64);
+            bar.set_len((in_all as f64 + left) as u64);
+            bar.set_pos(in_all as u64);
         });
-        let rate = (in_all - before) as f64 / start.elapsed().as_secs_f64();
-        if let Ok(left) = Duration::try_from_secs_f64((length - position) as f64 / rate) {
+        if let Ok(left) = Duration::try_from_secs_f64(left / rate) {
             let (rate, left) = (HumanCount(rate as u64), HumanDuration(left.min(Duration::from_secs(u32::MAX.into()))));
-            self.bar.set_message(format!("{rate} examples/s, {left:#} left{scope}"));
+            self.bar.set_message(format!("{rate} examples/s, {left:#} left"));
         }
     }
 

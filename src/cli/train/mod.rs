@@ -24,6 +24,7 @@ Ctrl-C, or a closed terminal, saves the model and exits; the same command with -
 
 Examples:
   elbo train photos/ -o photos.safetensors
+  elbo train more-photos/ -o tuned.safetensors --from photos.safetensors --freeze encoder --minutes 5
   elbo train table.csv -o table.safetensors --ignore id
   elbo train images.npy --labels labels.npy --model cvae -o cvae.safetensors
   elbo train train-images-idx3-ubyte.gz -o mnist.safetensors --hidden 400 --latent 20 --epochs 10"
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Go on training MODEL; options that are not given stay as they were, but labels and data must be given again
     #[arg(long, conflicts_with = "force")]
     resume: bool,
+    /// Start from this model's architecture and weights, on any data that fits it
+    #[arg(long, value_name = "MODEL")]
+    from: Option<PathBuf>,
     /// Replace MODEL
     #[arg(long)]
     force: bool,
@@ -53,22 +57,25 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
-    let options = arguments.options.for_library(global.seed);
-    options.check()?;
+    let options = arguments.options.for_library(global.seed)?;
     let (lock, resumed) = arguments.claim_output()?;
-    if resumed.is_none() {
+    let pretrained = arguments.from.as_ref().filter(|_| resumed.is_none()).map(Model::load).transpose()?;
+    let earlier = resumed.as_ref().or(pretrained.as_ref());
+    if earlier.is_none() {
         options.check_for_new_model()?;
     }
-    let kind = resumed.as_ref().map(|it| it.architecture().model).or(options.model);
+    let kind = earlier.map(|it| it.architecture().model).or(options.model);
     let (conditional, pca) = (kind == Some(ModelKind::Cvae), kind == Some(ModelKind::Pca));
-    let ignored = options.ignored_by_pca();
+    let ignored = Vec::from_iter(options.ignored_by_pca().into_iter().map(|name| format!("option `{name}`")));
     if pca && !ignored.is_empty() {
         console::tell(format!("note: pca is solved directly, so it ignores {}", ignored.join(", ")));
     }
     let (gpu, (data, validation)) = global.gpu_while(|| {
         let mut reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
-        if reading.image_shape.is_none() && reading.ignore.is_empty() {
-            reading.expect = resumed.as_ref().map(Model::expected_to_resume);
+        if reading.image_shape.is_none() && (reading.ignore.is_empty() || earlier.is_some() && arguments.from.is_some())
+        {
+            reading.expect =
+                resumed.as_ref().map(Model::expected_to_resume).or(pretrained.as_ref().map(Model::expected));
         }
         let data = read(&arguments.data, &reading)?;
         let validation = arguments.options.validation_data();
@@ -85,6 +92,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     }
     if let Some(model) = resumed {
         training = training.resume(model);
+    }
+    if let Some(model) = pretrained {
+        training = training.start_from(model);
     }
     let (mut display, mut going) = (Display::new(global.json, data.len()), Ok(()));
     let mut started = false;
@@ -128,9 +138,11 @@ impl Arguments {
         let (validation, its_labels) = (self.options.validation_data(), self.validation_labels.as_deref());
         if validation.is_none() && its_labels.is_some() {
             let problem = "is only for --validation DATA".into();
-            return Err(elbo::Error::Option { option: "validation-labels", problem }.into());
+            return Err(elbo::Error::Option { option: "validation_labels", problem }.into());
         }
-        output::check(&self.output, [Some(&*self.data), self.columns.file(), validation, its_labels.map(Path::new)])?;
+        let inputs =
+            [Some(&*self.data), self.columns.file(), validation, its_labels.map(Path::new), self.from.as_deref()];
+        output::check(&self.output, inputs)?;
         let lock = OutputLock::acquire(&self.output)?;
         match (self.output.exists(), self.resume) {
             (true, true) => return Ok((lock, Some(Model::load(&self.output)?))),

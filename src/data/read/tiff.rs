@@ -149,9 +149,9 @@ impl Page {
                 bytes.chunks(channels).flat_map(colour).collect::<Option<_>>().and_then(rgb)
             }
             (_, ColorType::CMYK(_), _) => {
-                rgb(bytes.chunks_exact(4).flat_map(|it| from_cmyk(it, 255.0).map(|it| it as u8)).collect())
+                rgb(bytes.as_chunks().0.iter().flat_map(|it| from_cmyk(it, 255.0).map(|it| it as u8)).collect())
             }
-            (_, ColorType::YCbCr(_), _) => rgb(bytes.chunks_exact(3).flat_map(from_ycbcr).collect()),
+            (_, ColorType::YCbCr(_), _) => rgb(bytes.as_chunks().0.iter().flat_map(from_ycbcr).collect()),
             (.., 1) => ImageBuffer::from_raw(width, height, bytes).map(DynamicImage::ImageLuma8),
             (.., 2) => ImageBuffer::from_raw(width, height, bytes).map(DynamicImage::ImageLumaA8),
             (.., 3) => rgb(bytes),
@@ -164,7 +164,7 @@ impl Page {
         let rgb = |words| ImageBuffer::from_raw(width, height, words).map(DynamicImage::ImageRgb16);
         match (kind, self.channels) {
             (ColorType::CMYK(_), _) => {
-                rgb(words.chunks_exact(4).flat_map(|it| from_cmyk(it, 65535.0).map(|it| it as u16)).collect())
+                rgb(words.as_chunks().0.iter().flat_map(|it| from_cmyk(it, 65535.0).map(|it| it as u16)).collect())
             }
             (_, 1) => ImageBuffer::from_raw(width, height, words).map(DynamicImage::ImageLuma16),
             (_, 2) => ImageBuffer::from_raw(width, height, words).map(DynamicImage::ImageLumaA16),
@@ -187,12 +187,12 @@ impl Page {
 }
 
 /// Callers round down, since the fingerprints of saved runs rest on that.
-fn from_cmyk<T: Copy + Into<f32>>(inks: &[T], full: f32) -> [f32; 3] {
+fn from_cmyk<T: Copy + Into<f32>>(inks: &[T; 4], full: f32) -> [f32; 3] {
     [0, 1, 2].map(|ink| (full - inks[ink].into()) * (1.0 - inks[3].into() / full))
 }
 
 /// By the coefficients of ITU-R 601 over the full range, which are TIFF's defaults.
-fn from_ycbcr(pixel: &[u8]) -> [u8; 3] {
+fn from_ycbcr(pixel: &[u8; 3]) -> [u8; 3] {
     let (luma, blue, red) = (f32::from(pixel[0]), f32::from(pixel[1]) - 128.0, f32::from(pixel[2]) - 128.0);
     [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue].map(|it| (it + 0.5) as u8)
 }

@@ -1,7 +1,7 @@
 //! Seeded examples.
 
 use elbo::exec::{Feed, Program};
-use elbo::graph::Source;
+use elbo::graph::{Layout, Source, Window};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -12,6 +12,12 @@ pub fn seeded(seed: u64) -> ChaCha8Rng {
 /// The indices of the first `count` examples.
 pub fn first(count: usize) -> Vec<u32> {
     (0..count as u32).collect()
+}
+
+/// Pictures in the format that a halving convolution reads fastest.
+pub fn in_blocks(source: Source) -> Source {
+    assert!(matches!(source.layout, Layout::Picture(_)));
+    Source { format: Window::HALVING.best_format(source.layout), ..source }
 }
 
 pub struct Data {

@@ -43,7 +43,7 @@ pub fn with_binding_bytes(binding_bytes: usize) -> Gpu {
 /// A poisoned program, whose shaders also translate for Metal and DX12.
 pub fn compile(gpu: &Gpu, graph: &Graph, options: PlanOptions) -> Program {
     let plan = plan(graph, gpu.profile(), options).unwrap();
-    plan.dispatches.iter().for_each(|dispatch| drop(translate(&plan, dispatch)));
+    plan.dispatches().iter().for_each(|dispatch| drop(translate(&plan, dispatch)));
     let program = Program::new(gpu, plan).unwrap();
     program.poison().unwrap();
     program

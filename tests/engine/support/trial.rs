@@ -1,13 +1,14 @@
 //! Runs steps on the device, and compares all that each one does with the reference.
 
 use elbo::Gpu;
-use elbo::exec::{ExecError, Feed, MOMENT_PREFIXES, Program, Step};
-use elbo::graph::{FILL, GAIN, SHIFT, Weights};
+use elbo::exec::{ExecError, Feed, Program, Step};
+use elbo::graph::{AVERAGE, FILL, GAIN, MOMENTS, SHIFT, Weights};
 use elbo::plan::{MainLoop, PlanOptions, Tile};
+use elbo::reference::{Approx, Sum};
 use rand::RngExt;
 
 use super::{Data, LABELS, Output, STORED, Twin, compile, first, seeded};
-use crate::reference::{Approx, Cells, Givens, Op};
+use crate::reference::{Cells, Givens, Op};
 
 /// Elements of each tensor whose gradient is also taken by finite differences.
 const DIFFERENCES: usize = 3;
@@ -30,7 +31,7 @@ impl<'a> Trial<'a> {
         let mut weights = twin.graph.initial_weights(3);
         weights.extend(twin.presets.clone());
         program.update(&weights).unwrap();
-        let (feed, moments) = (data.feed(&program), program.moments().unwrap());
+        let (feed, moments) = (data.feed(&program), program.optimiser_state().unwrap());
         let device = format!("{}, {options:?}", gpu.profile().name);
         Self { twin, data, program, feed, device, weights, moments, differences: false }
     }
@@ -85,12 +86,26 @@ impl<'a> Trial<'a> {
 
         let weigh = |&(node, beta): &(usize, bool)| (node, if beta { step.beta } else { 1.0 });
         let terms: Vec<_> = self.twin.terms.iter().map(weigh).collect();
-        let (weights, moments) = (self.program.weights().unwrap(), self.program.moments().unwrap());
+        let (weights, moments) = (self.program.weights().unwrap(), self.program.optimiser_state().unwrap());
         let mut gradients = pass.gradients(&terms);
-        gradients.retain(|name, _| weights.contains_key(name));
-        assert!(!gradients.is_empty());
+        for (output, got) in self.twin.outputs.iter().zip(&outputs) {
+            if let Output::Gradient(name) = output {
+                self.compare(&format!("the gradient by {name}"), step, got, &gradients[name]);
+            }
+        }
+        self.twin.frozen.iter().for_each(|name| assert_eq!(weights[name], self.weights[name], "{name} is frozen"));
+        gradients.retain(|name, _| weights.contains_key(name) && !self.twin.frozen.contains(name));
+        // A tensor that the objective does not depend on has no optimiser, and must have no gradient.
+        for (name, unused) in
+            gradients.extract_if(.., |name, _| !moments.contains_key(&format!("{}{name}", MOMENTS[0])))
+        {
+            assert!(unused.iter().all(|it| it.value == 0.0) && weights[&name] == self.weights[&name], "{name}");
+        }
+        assert!(!gradients.is_empty() || !self.twin.frozen.is_empty());
+        let clipping = self.clipping(&gradients);
         for (name, gradient) in &gradients {
-            self.check_adam(name, step, gradient, &weights, &moments);
+            let clipped = gradient.iter().map(|&it| clipping.map_or(it, |factor| it * factor)).collect();
+            self.check_adam(name, step, &clipped, &weights, &moments);
             if self.differences {
                 self.check_differences(name, step, gradient, &givens, &terms);
             }
@@ -99,10 +114,17 @@ impl<'a> Trial<'a> {
         self.moments = moments;
     }
 
+    /// What PyTorch's `clip_grad_norm_` multiplies by.
+    fn clipping(&self, gradients: &Givens) -> Option<Approx> {
+        let norm = || Sum::of(gradients.values().flatten().map(|&it| it * it)).sqrt();
+        (self.twin.adam.clip_norm > 0.0)
+            .then(|| (Approx::from(self.twin.adam.clip_norm) / (norm() + 1e-6)).clamp(0.0, 1.0))
+    }
+
     /// The moments show the gradient. The update is judged from the device's own, which keeps its tolerance tight.
     fn check_adam(&self, name: &str, step: Step, gradient: &Cells, weights: &Weights, moments: &Weights) {
         let corrected = [(0, 0.9f64), (1, 0.999)].map(|(order, beta)| {
-            let name = format!("{}{name}", MOMENT_PREFIXES[order]);
+            let name = format!("{}{name}", MOMENTS[order]);
             let blend =
                 |(&old, &new): (&f32, &Approx)| (if order == 0 { new } else { new * new } - old) * (1.0 - beta) + old;
             let expected: Cells = self.moments[&name].values.iter().zip(gradient).map(blend).collect();
@@ -110,12 +132,27 @@ impl<'a> Trial<'a> {
             let bias = 1.0 - beta.powi(step.number as i32);
             moments[&name].values.iter().map(|&moment| Approx::from(moment) / bias).collect::<Cells>()
         });
-        let floor = self.twin.floors.iter().find(|it| it.0 == name).map_or(f32::MIN, |it| it.1);
+        let setting =
+            |list: &[(String, f32)], usual| f64::from(list.iter().find(|it| it.0 == name).map_or(usual, |it| it.1));
+        let (minimum, rate) =
+            (setting(&self.twin.minimums, f32::MIN), step.rate * setting(&self.twin.rate_scales, 1.0));
+        let decay = if weights[name].shape.len() > 1 { self.twin.adam.weight_decay } else { 0.0 };
         let update = |(at, &old): (usize, &f32)| {
-            (-corrected[0][at] * step.rate / (corrected[1][at].sqrt() + step.epsilon) + old).at_least(floor.into())
+            let decayed = if decay > 0.0 { (-Approx::from(rate) * decay + 1) * old } else { old.into() };
+            (-corrected[0][at] * rate / (corrected[1][at].sqrt() + step.epsilon) + decayed).at_least(minimum)
         };
         let expected: Cells = self.weights[name].values.iter().enumerate().map(update).collect();
         self.compare(name, step, &weights[name].values, &expected);
+
+        if self.twin.adam.ema > 0.0 {
+            let (average, share) = (
+                format!("{AVERAGE}{name}"),
+                (Approx::from(10) / step.number as f64).clamp(1.0 - self.twin.adam.ema, 1.0),
+            );
+            let blend = |(&old, &new): (&f32, &f32)| (Approx::from(new) - old) * share + old;
+            let expected: Cells = self.moments[&average].values.iter().zip(&weights[name].values).map(blend).collect();
+            self.compare(&average, step, &moments[&average].values, &expected);
+        }
     }
 
     fn check_differences(&self, name: &str, step: Step, gradient: &Cells, givens: &Givens, terms: &[(usize, f64)]) {
@@ -148,7 +185,7 @@ impl<'a> Trial<'a> {
         let mut nodes = self.twin.reference.nodes.iter();
         if let Some(node) = nodes.find(|node| matches!(&node.op, Op::Given(name) if name == LABELS)) {
             let classes = examples.iter().map(|&example| labels.as_ref().unwrap()[example as usize] as usize);
-            let one_hot = classes.flat_map(|class| (0..node.features).map(move |column| (column == class).into()));
+            let one_hot = classes.flat_map(|class| (0..node.features()).map(move |column| (column == class).into()));
             givens.insert(LABELS.into(), one_hot.collect());
         }
         for (output, values) in self.twin.outputs.iter().zip(outputs) {
@@ -163,7 +200,7 @@ impl<'a> Trial<'a> {
         let context = || {
             let tasks = self.program.plan().tasks();
             let tiles =
-                tasks.filter_map(|task| task.tiling().map(|it| format!("\n{}: {:?} {}", task.name, it.0, it.1)));
+                tasks.filter_map(|task| task.tiling().map(|it| format!("\n{}: {:?} {}", task.label(), it.0, it.1)));
             format!("{what} of step {} on {}{}", step.number, self.device, tiles.collect::<String>())
         };
         assert_eq!(got.len(), expected.len(), "the size of {}", context());

@@ -1,9 +1,20 @@
 //! Builds a network for the engine and for the reference at once. Methods mirror [`Graph`]'s.
 
-use elbo::Activation;
-use elbo::graph::{Array, Draws, FILL, GAIN, Graph, Layout, SHIFT, Source, Value, Weights};
+use std::ops::Range;
 
-use crate::reference::{Approx, Op, Reference, formulas, layers};
+use elbo::Activation;
+use elbo::graph::{
+    Adam, Array, Axis, Draws, FILL, GAIN, Graph, GraphError, Init, Layout, SHIFT, Source, Target, Value, Weights,
+    Window,
+};
+use elbo::reference::layers::{self, Term};
+use elbo::reference::{Approx, formulas};
+
+use crate::reference::{Op, Reference};
+
+type Unary = fn(&mut Graph, Value) -> Result<Value, GraphError>;
+type Binary = fn(&mut Graph, Value, Value) -> Result<Value, GraphError>;
+type Formula = fn(&[Approx]) -> Vec<Approx>;
 
 /// What the reference calls the batch.
 pub const STORED: &str = "stored";
@@ -26,6 +37,8 @@ pub struct Noise(Draws, usize);
 pub enum Output {
     /// Compared with this node of the reference.
     Checked(usize),
+    /// Compared with the gradient by the given of this name.
+    Gradient(String),
     /// Random, so handed to the reference under this name.
     Observed(String),
 }
@@ -37,14 +50,18 @@ pub struct Twin {
     pub source: Source,
     /// The batch, as the first layer and the likelihood see it.
     pub input: Both,
-    pub target: Both,
+    target: (Target, usize),
     /// Tensors that do not start as the graph would start them.
     pub presets: Weights,
     pub outputs: Vec<Output>,
     pub reports: Vec<(String, usize)>,
     /// The objective's nodes, and whether beta weighs each.
     pub terms: Vec<(usize, bool)>,
-    pub floors: Vec<(String, f32)>,
+    pub adam: Adam,
+    pub minimums: Vec<(String, f32)>,
+    pub rate_scales: Vec<(String, f32)>,
+    /// Tensors that are not trained.
+    pub frozen: Vec<String>,
     /// Nodes that the objective counts only above some free bits.
     free_bits: Vec<(usize, f64)>,
 }
@@ -52,11 +69,11 @@ pub struct Twin {
 impl Twin {
     pub fn new(batch: usize, source: Source) -> Self {
         let (mut graph, mut reference) = (Graph::new(batch).unwrap(), Reference::default());
-        let (examples, features) = (graph.examples(source).unwrap(), source.layout.features());
-        let scaled = if source.by_feature { features } else { 1 };
+        let (examples, axes) = (graph.examples(source).unwrap(), source.layout.axes());
+        let scaled = if source.by_feature { axes } else { [1; 3] };
         let [shift, gain, fill] =
             [SHIFT, GAIN, FILL].map(|name| reference.push(Op::Given(name.into()), &[], scaled, 0));
-        let stored = reference.push(Op::Given(STORED.into()), &[], features, 1);
+        let stored = reference.push(Op::Given(STORED.into()), &[], axes, 1);
         let target = reference.cellwise(&[stored, shift, gain], formulas::standardise);
         let input = reference.cellwise(&[target, fill], formulas::fill);
         let mut twin = Self {
@@ -65,12 +82,15 @@ impl Twin {
             batch,
             source,
             input: Both(examples.input, input),
-            target: Both(examples.target, target),
+            target: (examples.target, target),
             presets: Weights::new(),
             outputs: vec![],
             reports: vec![],
             terms: vec![],
-            floors: vec![],
+            adam: Adam::default(),
+            minimums: vec![],
+            rate_scales: vec![],
+            frozen: vec![],
             free_bits: vec![],
         };
         if source.binarize {
@@ -96,32 +116,47 @@ impl Twin {
     }
 
     pub fn labels(&mut self, classes: usize) -> Both {
-        Both(self.graph.labels(classes).unwrap(), self.reference.push(Op::Given(LABELS.into()), &[], classes, 1))
-    }
-
-    pub fn dense(&mut self, name: &str, x: Both, output: Layout) -> Both {
-        Both(self.graph.dense(name, x.0, output).unwrap(), self.linear(name, x, output.features()))
-    }
-
-    pub fn project(&mut self, name: &str, x: Both, output: Layout) -> Both {
-        let (inputs, outputs) = (self.features(x), output.features());
-        let node = self.product(name, x, layers::project(inputs, outputs), inputs * outputs, outputs);
-        Both(self.graph.project(name, x.0, output, 1.0).unwrap(), node)
-    }
-
-    pub fn convolution(&mut self, name: &str, x: Both, channels: usize) -> Both {
-        let input @ [_, height, width] = sides(self.layout(x));
-        let output = [channels, height / 2, width / 2];
-        let node = self.windowed(name, x, layers::convolution(input, output), output);
-        Both(self.graph.convolution(name, x.0, channels).unwrap(), node)
-    }
-
-    pub fn transposed_convolution(&mut self, name: &str, x: Both, output: Layout) -> Both {
-        let terms = layers::transposed_convolution(sides(self.layout(x)), sides(output));
         Both(
-            self.graph.transposed_convolution(name, x.0, output).unwrap(),
-            self.windowed(name, x, terms, sides(output)),
+            self.graph.labels(classes).unwrap(),
+            self.reference.push(Op::Given(LABELS.into()), &[], [classes, 1, 1], 1),
         )
+    }
+
+    pub fn parameter(&mut self, name: &str, layout: impl Into<Layout>, init: Init) -> Both {
+        let layout = layout.into();
+        Both(self.graph.parameter(name, layout, init).unwrap(), self.tensor(name, layout.axes()))
+    }
+
+    pub fn constant(&mut self, value: f32) -> Both {
+        let node = self.reference.push(Op::Cellwise(Box::new(move |_| vec![value.into()])), &[], [1; 3], 0);
+        Both(self.graph.constant(value).unwrap(), node)
+    }
+
+    pub fn dense(&mut self, name: &str, x: Both, output: impl Into<Layout>) -> Both {
+        let output = output.into();
+        Both(self.graph.dense(name, x.0, output).unwrap(), self.linear(name, x, output.axes()))
+    }
+
+    pub fn project(&mut self, name: &str, x: Both, outputs: usize) -> Both {
+        let inputs = self.features(x);
+        let node = self.product(name, x, layers::project(inputs, outputs), inputs * outputs, [outputs, 1, 1]);
+        Both(self.graph.project(name, x.0, outputs, 1.0).unwrap(), node)
+    }
+
+    pub fn convolution(&mut self, name: &str, x: Both, channels: usize, window: Window) -> Both {
+        let side = |axis: usize| {
+            let padded = self.axes(x)[1 + axis] + window.padding[axis][0] + window.padding[axis][1];
+            (padded - window.kernel[axis]) / window.stride[axis] + 1
+        };
+        let output = [channels, side(0), side(1)];
+        let node = self.windowed(name, x, layers::convolution(self.axes(x), output, window), output, window);
+        Both(self.graph.convolution(name, x.0, channels, window).unwrap(), node)
+    }
+
+    pub fn transposed_convolution(&mut self, name: &str, x: Both, output: Layout, window: Window) -> Both {
+        let terms = layers::transposed_convolution(self.axes(x), output.axes(), window);
+        let node = self.windowed(name, x, terms, output.axes(), window);
+        Both(self.graph.transposed_convolution(name, x.0, output, window).unwrap(), node)
     }
 
     pub fn activate(&mut self, x: Both, function: Activation) -> Both {
@@ -129,26 +164,104 @@ impl Twin {
         Both(self.graph.activate(x.0, function), node)
     }
 
+    pub fn unary(&mut self, op: Unary, formula: Formula, x: Both) -> Both {
+        Both(op(&mut self.graph, x.0).unwrap(), self.reference.cellwise(&[x.1], formula))
+    }
+
+    pub fn binary(&mut self, op: Binary, formula: Formula, a: Both, b: Both) -> Both {
+        Both(op(&mut self.graph, a.0, b.0).unwrap(), self.reference.cellwise(&[a.1, b.1], formula))
+    }
+
     pub fn add(&mut self, a: Both, b: Both) -> Both {
-        Both(self.graph.add(a.0, b.0).unwrap(), self.reference.cellwise(&[a.1, b.1], formulas::add))
+        self.binary(Graph::add, formulas::add, a, b)
+    }
+
+    pub fn multiply(&mut self, a: Both, b: Both) -> Both {
+        self.binary(Graph::multiply, formulas::multiply, a, b)
     }
 
     pub fn square(&mut self, x: Both) -> Both {
-        Both(self.graph.square(x.0), self.reference.cellwise(&[x.1], formulas::square))
+        self.unary(|graph, x| Ok(graph.square(x)), formulas::square, x)
+    }
+
+    pub fn negate(&mut self, x: Both) -> Both {
+        self.unary(|graph, x| Ok(graph.negate(x)), |it| vec![-it[0], (-1).into()], x)
+    }
+
+    pub fn detach(&mut self, x: Both) -> Both {
+        self.unary(|graph, x| Ok(graph.detach(x)), |it| vec![it[0]], x)
+    }
+
+    pub fn broadcast(&mut self, x: Both, axes: [usize; 3]) -> Both {
+        Both(self.graph.broadcast(x.0, axes).unwrap(), self.repeated(x, axes))
+    }
+
+    pub fn upsample(&mut self, x: Both, factor: usize) -> Both {
+        let [channels, height, width] = self.axes(x);
+        Both(self.graph.upsample(x.0, factor).unwrap(), self.repeated(x, [channels, factor * height, factor * width]))
+    }
+
+    pub fn reshape(&mut self, x: Both, layout: impl Into<Layout>) -> Both {
+        let layout = layout.into();
+        let node = self.reference.push(Op::Features(0), &[x.1], layout.axes(), self.draws(x));
+        Both(self.graph.reshape(x.0, layout).unwrap(), node)
+    }
+
+    pub fn slice(&mut self, x: Both, channels: Range<usize>) -> Both {
+        let [_, height, width] = self.axes(x);
+        let (op, axes) = (Op::Features(channels.start * height * width), [channels.len(), height, width]);
+        Both(self.graph.slice(x.0, channels).unwrap(), self.reference.push(op, &[x.1], axes, self.draws(x)))
+    }
+
+    pub fn concat(&mut self, a: Both, b: Both) -> Both {
+        let [channels, height, width] = self.axes(a);
+        let axes = [channels + self.axes(b)[0], height, width];
+        Both(
+            self.graph.concat(a.0, b.0).unwrap(),
+            self.reference.push(Op::Features(0), &[a.1, b.1], axes, self.draws(a)),
+        )
+    }
+
+    pub fn matmul(&mut self, a: Both, b: Both, transposed: bool) -> Both {
+        let ([k, height, width], channels) = (self.axes(a), self.axes(b)[0]);
+        let n = if transposed { self.features(b) / channels } else { channels };
+        let terms = layers::matmul([height * width, n, k], transposed).collect();
+        let value = if transposed { self.graph.matmul_transposed(a.0, b.0) } else { self.graph.matmul(a.0, b.0) };
+        Both(value.unwrap(), self.reference.push(Op::Product(terms), &[a.1, b.1], [n, height, width], self.draws(a)))
     }
 
     pub fn cross_product(&mut self, a: Both, b: Both) -> Both {
         let (rows, columns) = (self.features(a), self.features(b));
-        let node =
-            self.reference.push(Op::Product(layers::cross_product(rows, columns)), &[a.1, b.1], rows * columns, 0);
+        let terms = layers::cross_product(rows, columns).collect();
+        let node = self.reference.push(Op::Product(terms), &[a.1, b.1], [rows * columns, 1, 1], 0);
         Both(self.graph.cross_product(a.0, b.0).unwrap(), node)
+    }
+
+    pub fn sum(&mut self, x: Both, axis: Axis) -> Both {
+        Both(self.graph.sum(x.0, axis).unwrap(), self.reduce(Op::Sum, x, axis))
+    }
+
+    pub fn mean(&mut self, x: Both, axis: Axis) -> Both {
+        Both(self.graph.mean(x.0, axis).unwrap(), self.reduce(Op::Mean, x, axis))
+    }
+
+    pub fn logsumexp(&mut self, x: Both, axis: Axis) -> Both {
+        Both(self.graph.logsumexp(x.0, axis).unwrap(), self.reduce(Op::LogSumExp, x, axis))
     }
 
     /// Its layers are named `mean` and `log_variance`.
     pub fn heads(&mut self, x: Both, latents: usize) -> Heads {
-        let [mean, unclamped] = ["mean", "log_variance"].map(|name| self.linear(name, x, latents));
+        let [mean, unclamped] = ["mean", "log_variance"].map(|name| self.linear(name, x, [latents, 1, 1]));
         let log_variance = self.reference.cellwise(&[unclamped], formulas::clamp_log_variance);
         Heads { value: self.graph.heads("mean", "log_variance", x.0, latents).unwrap(), mean, log_variance }
+    }
+
+    /// Any value, as means and then log-variances.
+    pub fn as_heads(&mut self, x: Both) -> Heads {
+        let ([channels, height, width], draws) = (self.axes(x), self.draws(x));
+        let [mean, unclamped] = [0, self.features(x) / 2]
+            .map(|first| self.reference.push(Op::Features(first), &[x.1], [channels / 2, height, width], draws));
+        Heads { value: x.0, mean, log_variance: self.reference.cellwise(&[unclamped], formulas::clamp_log_variance) }
     }
 
     /// The reference learns the noise from a second posterior that is N(0, 1), whose draws are the noise itself.
@@ -192,24 +305,34 @@ impl Twin {
         Both(self.graph.bernoulli(logits.0, self.target.0).unwrap(), node)
     }
 
-    /// Its tensor is named `spread`.
-    pub fn gaussian(&mut self, mean: Both, by_feature: bool, floor: Option<f32>) -> Both {
-        let spread = self.tensor("spread", if by_feature { self.features(mean) } else { 1 });
-        let node = self.reference.cellwise(&[mean.1, spread, self.target.1], formulas::gaussian);
-        self.floors.extend(floor.map(|floor| ("spread".into(), floor)));
-        Both(self.graph.gaussian("spread", mean.0, self.target.0, by_feature, floor).unwrap(), node)
+    pub fn gaussian(&mut self, mean: Both, log_variance: Both) -> Both {
+        let node = self.reference.cellwise(&[mean.1, log_variance.1, self.target.1], formulas::gaussian);
+        Both(self.graph.gaussian(mean.0, log_variance.0, self.target.0).unwrap(), node)
     }
 
-    pub fn row_sums(&mut self, x: Both) -> Both {
-        Both(self.graph.row_sums(x.0), self.reference.push(Op::Sums, &[x.1], 1, self.draws(x)))
+    /// A Gaussian whose log-variance is the tensor `spread`.
+    pub fn learned_gaussian(&mut self, mean: Both, by_feature: bool, minimum: f32) -> Both {
+        let spread =
+            self.parameter("spread", if by_feature { self.layout(mean) } else { Layout::Scalar }, Init::Constant(0.0));
+        self.graph.set_minimum(spread.0, minimum).unwrap();
+        self.minimums.push(("spread".into(), minimum));
+        self.gaussian(mean, spread)
     }
 
-    pub fn row_soft_minima(&mut self, x: Both) -> Both {
-        Both(self.graph.row_soft_minima(x.0), self.reference.push(Op::SoftMinima, &[x.1], 1, self.draws(x)))
+    pub fn scale_rate(&mut self, name: &str, factor: f32) {
+        self.graph.scale_rate(self.named(name), factor).unwrap();
+        self.rate_scales.push((name.into(), factor));
     }
 
-    pub fn soft_minimum_of_draws(&mut self, x: Both) -> Both {
-        Both(self.graph.soft_minimum_of_draws(x.0).unwrap(), self.reference.push(Op::SoftMinima, &[x.1], 1, 1))
+    /// Outputs the gradients by these tensors, and trains nothing.
+    pub fn output_gradients(&mut self, term: Both, names: &[&str]) {
+        let tensors = Vec::from_iter(names.iter().map(|name| self.named(name)));
+        for (gradient, name) in self.graph.gradients(&[term.0], &[], &tensors).unwrap().into_iter().zip(names) {
+            self.graph.output(gradient.unwrap());
+            self.outputs.push(Output::Gradient(name.to_string()));
+        }
+        self.terms.push((term.1, false));
+        self.frozen = self.graph.tensors().map(|it| it.0.into()).collect();
     }
 
     pub fn output(&mut self, x: Both) {
@@ -224,7 +347,9 @@ impl Twin {
 
     pub fn minimise(&mut self, terms: &[Both], beta_terms: &[Both]) {
         let values = |terms: &[Both]| terms.iter().map(|term| term.0).collect::<Vec<_>>();
-        self.graph.minimise(&values(terms), &values(beta_terms)).unwrap();
+        let trained = self.graph.parameters().filter(|(name, _)| !self.frozen.iter().any(|it| it == name));
+        let trained = Vec::from_iter(trained.map(|(_, value)| value));
+        self.adam.minimise(&mut self.graph, &values(terms), &values(beta_terms), &trained).unwrap();
         for (term, beta) in terms.iter().map(|it| (it.1, false)).chain(beta_terms.iter().map(|it| (it.1, true))) {
             let charged = self.free_bits.iter().find(|it| it.0 == term).map_or(term, |&(_, free_bits)| {
                 self.reference.cellwise(&[term], move |it: &[Approx]| formulas::at_least(it[0], free_bits))
@@ -241,45 +366,78 @@ impl Twin {
         let name = format!("output {}", self.outputs.len());
         self.graph.output(value);
         self.outputs.push(Output::Observed(name.clone()));
-        self.reference.push(Op::Given(name), &[], self.graph.layout(value).features(), draws)
+        self.reference.push(Op::Given(name), &[], self.graph.layout(value).axes(), draws)
     }
 
-    fn linear(&mut self, name: &str, x: Both, outputs: usize) -> usize {
-        let inputs = self.features(x);
-        let sum = self.product(&format!("{name}.weight"), x, layers::dense(inputs, outputs), inputs * outputs, outputs);
-        self.add_bias(name, sum, outputs)
+    fn named(&self, name: &str) -> Value {
+        self.graph.parameters().find(|it| it.0 == name).unwrap().1
     }
 
-    fn windowed(&mut self, name: &str, x: Both, terms: layers::Terms, output: [usize; 3]) -> usize {
-        let weights = 16 * sides(self.layout(x))[0] * output[0];
-        let sum = self.product(&format!("{name}.weight"), x, terms, weights, output.iter().product());
-        self.add_bias(name, sum, output[0])
+    fn repeated(&mut self, x: Both, axes: [usize; 3]) -> usize {
+        self.reference.push(Op::Cellwise(Box::new(|it| vec![it[0], 1.into()])), &[x.1], axes, self.draws(x))
     }
 
-    fn product(&mut self, name: &str, x: Both, terms: layers::Terms, weights: usize, outputs: usize) -> usize {
-        let weights = self.tensor(name, weights);
-        self.reference.push(Op::Product(terms), &[x.1, weights], outputs, self.draws(x))
+    fn reduce(&mut self, op: Op, x: Both, axis: Axis) -> usize {
+        let (axes @ [channels, height, width], draws) = (self.axes(x), self.draws(x));
+        let (axes, draws) = match axis {
+            Axis::Channels => ([1, height, width], draws),
+            Axis::Pixels => ([channels, 1, 1], draws),
+            Axis::Features => ([1; 3], draws),
+            Axis::Draws => (axes, 1),
+            Axis::Batch => (axes, 0),
+        };
+        self.reference.push(op, &[x.1], axes, draws)
     }
 
-    fn add_bias(&mut self, name: &str, sum: usize, size: usize) -> usize {
-        let bias = self.tensor(&format!("{name}.bias"), size);
+    fn linear(&mut self, name: &str, x: Both, output: [usize; 3]) -> usize {
+        let (inputs, outputs) = (self.features(x), output.iter().product());
+        let sum = self.product(&format!("{name}.weight"), x, layers::dense(inputs, outputs), inputs * outputs, output);
+        self.add_bias(name, sum, output)
+    }
+
+    fn windowed(
+        &mut self,
+        name: &str,
+        x: Both,
+        terms: impl Iterator<Item = Term>,
+        output: [usize; 3],
+        window: Window,
+    ) -> usize {
+        let weights = window.kernel[0] * window.kernel[1] * self.axes(x)[0] * output[0];
+        let sum = self.product(&format!("{name}.weight"), x, terms, weights, output);
+        self.add_bias(name, sum, [output[0], 1, 1])
+    }
+
+    fn product(
+        &mut self,
+        name: &str,
+        x: Both,
+        terms: impl Iterator<Item = Term>,
+        weights: usize,
+        output: [usize; 3],
+    ) -> usize {
+        let weights = self.tensor(name, [weights, 1, 1]);
+        self.reference.push(Op::Product(terms.collect()), &[x.1, weights], output, self.draws(x))
+    }
+
+    fn add_bias(&mut self, name: &str, sum: usize, axes: [usize; 3]) -> usize {
+        let bias = self.tensor(&format!("{name}.bias"), axes);
         self.reference.cellwise(&[sum, bias], formulas::add)
     }
 
-    fn tensor(&mut self, name: &str, size: usize) -> usize {
-        self.reference.push(Op::Given(name.into()), &[], size, 0)
+    fn tensor(&mut self, name: &str, axes: [usize; 3]) -> usize {
+        self.reference.push(Op::Given(name.into()), &[], axes, 0)
+    }
+
+    fn axes(&self, x: Both) -> [usize; 3] {
+        self.reference.nodes[x.1].axes
     }
 
     fn features(&self, x: Both) -> usize {
-        self.reference.nodes[x.1].features
+        self.reference.nodes[x.1].features()
     }
 
     fn draws(&self, x: Both) -> usize {
         self.reference.nodes[x.1].draws
     }
-}
-
-fn sides(picture: Layout) -> [usize; 3] {
-    let (Layout::Picture(sides) | Layout::Blocks(sides)) = picture else { panic!("{picture:?} is no picture") };
-    sides
 }

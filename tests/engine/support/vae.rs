@@ -1,7 +1,7 @@
 //! Whole variational autoencoders, as twins.
 
 use elbo::Activation;
-use elbo::graph::{Layout, Source};
+use elbo::graph::{Axis, Source, Window};
 
 use super::{Data, Twin};
 
@@ -26,7 +26,7 @@ impl Vae {
     pub fn dense() -> Self {
         Self {
             batch: 13,
-            source: Source::floats(Layout::Plain(23)),
+            source: Source::floats(23),
             conv: &[],
             hidden: &[17],
             latents: 3,
@@ -46,13 +46,13 @@ impl Vae {
         let noise = net.noise(self.draws, self.latents);
         let prior_means = (self.classes > 0).then(|| {
             let labels = net.labels(self.classes);
-            net.project("prior", labels, Layout::Codes(self.latents))
+            net.project("prior", labels, self.latents)
         });
         let (mut x, mut layouts) = (net.input, vec![]);
         for (index, &size) in self.conv.iter().chain(self.hidden).enumerate() {
             let (name, convolved) = (format!("encoder.{index}"), index < self.conv.len());
             layouts.push(net.layout(x));
-            x = if convolved { net.convolution(&name, x, size) } else { net.dense(&name, x, Layout::Plain(size)) };
+            x = if convolved { net.convolution(&name, x, size, Window::HALVING) } else { net.dense(&name, x, size) };
             x = net.activate(x, self.activation);
         }
         let heads = net.heads(x, self.latents);
@@ -64,17 +64,23 @@ impl Vae {
         for (index, &layout) in layouts.iter().enumerate().rev() {
             let (name, convolved) = (format!("decoder.{index}"), index < self.conv.len());
             x = net.activate(x, self.activation);
-            x = if convolved { net.transposed_convolution(&name, x, layout) } else { net.dense(&name, x, layout) };
+            x = if convolved {
+                net.transposed_convolution(&name, x, layout, Window::HALVING)
+            } else {
+                net.dense(&name, x, layout)
+            };
         }
-        let cells = if self.gaussian { net.gaussian(x, self.conv.is_empty(), Some(-5.0)) } else { net.bernoulli(x) };
+        let cells = if self.gaussian { net.learned_gaussian(x, self.conv.is_empty(), -5.0) } else { net.bernoulli(x) };
         net.report("reconstruction", cells);
         net.report("kl", kl);
         if self.draws == 1 {
             net.minimise(&[cells], &[kl]);
         } else {
-            let (by_cells, by_latents) = (net.row_sums(cells), net.row_sums(log_ratio));
-            let surprise = net.add(by_cells, by_latents);
-            let bound = net.soft_minimum_of_draws(surprise);
+            let (by_cells, by_latents) = (net.sum(cells, Axis::Features), net.sum(log_ratio, Axis::Features));
+            let losses = net.add(by_cells, by_latents);
+            let log_weights = net.negate(losses);
+            let log_total = net.logsumexp(log_weights, Axis::Draws);
+            let bound = net.negate(log_total);
             net.report("bound", bound);
             net.minimise(&[bound], &[]);
         }

@@ -1,0 +1,133 @@
+//! An autoencoder is an encoder, a decoder, a likelihood and, if it is variational, a prior.
+
+use super::layers::{Layer, sequential};
+use super::likelihood::{Distribution, LikelihoodSettings};
+use super::prior::Prior;
+use super::{Architecture, Model, OutputValues, Result};
+use crate::data::Form;
+use crate::graph::{Axis, Graph, Source, Value};
+
+pub(crate) struct Autoencoder<'a> {
+    pub(super) model: &'a Model,
+    pub(super) encoder: Vec<Layer>,
+    pub(super) decoder: Vec<Layer>,
+    pub likelihood: Box<dyn Distribution>,
+}
+
+/// Why losses are measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The bound alone, of the examples as they are, and with the same noise for all.
+    Score,
+    /// The bound and the ELBO's parts.
+    Evaluate,
+    /// The parts of what training minimises.
+    Validate,
+}
+
+/// A batch's losses.
+pub(super) struct Losses {
+    /// -log p(x|z) of each cell and draw.
+    pub cells: Value,
+    pub outputs: OutputValues,
+}
+
+impl<'a> Autoencoder<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let architecture = model.architecture();
+        let Architecture { likelihood, variance, variance_floor, sigmoid_mean, .. } = *architecture;
+        let columns = matches!(model.form(), Form::Table { .. }).then(|| model.form().features());
+        let variance_update = model.recipe().variance_update;
+        let settings = LikelihoodSettings { variance, variance_floor, variance_update, columns, sigmoid_mean };
+        let (encoder, decoder) = (architecture.encoder(), architecture.decoder(model.source(false).layout));
+        Self { model, encoder, decoder, likelihood: likelihood.distribution(settings, &model.weights) }
+    }
+
+    /// Its prior for data with labels or without. A plain autoencoder's only serves to draw codes from.
+    pub fn prior(&self, labelled: bool) -> Prior<'a> {
+        Prior::new(&self.model.card.class_counts, &self.model.weights, labelled)
+    }
+
+    /// Whether its encoder gives a posterior.
+    pub fn is_variational(&self) -> bool {
+        matches!(self.encoder.last(), Some(Layer::Heads { .. }))
+    }
+
+    /// The mean codes, or else one draw of them.
+    pub(super) fn encode(&self, graph: &mut Graph, x: Value, drawn: bool) -> Result<Value> {
+        let encoded = sequential(&self.encoder, graph, x)?;
+        Ok(match (self.is_variational(), drawn) {
+            (false, _) => encoded,
+            (true, false) => graph.means(encoded)?,
+            (true, true) => graph.draws(1, false).and_then(|draws| graph.draw(encoded, draws))?,
+        })
+    }
+
+    /// The likelihood's means.
+    pub(super) fn decode(&self, graph: &mut Graph, codes: Value) -> Result<Value> {
+        let output = sequential(&self.decoder, graph, codes)?;
+        self.likelihood.mean(graph, output)
+    }
+
+    /// Adds the batch and all its losses. The planner drops those that nothing uses.
+    pub(super) fn losses(
+        &self,
+        graph: &mut Graph,
+        bytes: bool,
+        draws: usize,
+        prior: Prior,
+        purpose: Purpose,
+    ) -> Result<Losses> {
+        let (&Architecture { latent, binarize, .. }, scoring) = (self.model.architecture(), purpose == Purpose::Score);
+        let examples = graph.examples(Source { binarize: binarize && !scoring, ..self.model.source(bytes) })?;
+        let draws = graph.draws(draws, scoring)?;
+        // Before the encoder, so that all that follows the heads fuses into their epilogue.
+        let prior_means = prior.means(graph, latent)?;
+        let encoded = sequential(&self.encoder, graph, examples.input)?;
+        let reconstruct = |graph: &mut Graph, z: Value| -> Result<(Value, Value)> {
+            let output = sequential(&self.decoder, graph, z)?;
+            let cells = self.likelihood.loss(graph, output, examples.target)?;
+            Ok((cells, graph.sum(cells, Axis::Features)?))
+        };
+        if !self.is_variational() {
+            let (cells, sums) = reconstruct(graph, encoded)?;
+            let outputs = OutputValues { bound: Some(sums), reconstruction: Some(sums), ..Default::default() };
+            return Ok(Losses { cells, outputs });
+        }
+        let z = graph.draw(encoded, draws)?;
+        let relative = prior_means.map_or(Ok(encoded), |means| graph.relative_to(encoded, means))?;
+        let kl_by_latent = graph.kl(relative, self.model.recipe().free_bits as f32)?;
+        let (log_ratios, codes) = (graph.log_ratio(relative, draws)?, graph.means(encoded)?);
+        // Before the decoder, so that they run beside its first layer and not after its last.
+        let [log_ratio, kl] = [graph.sum(log_ratios, Axis::Features)?, graph.sum(kl_by_latent, Axis::Features)?];
+        let [log_ratio, kl] = [prior.log_ratio(graph, log_ratio, z)?, prior.kl(graph, kl, codes)?];
+        let (cells, reconstruction) = reconstruct(graph, z)?;
+
+        let negated_log_weights = graph.add(reconstruction, log_ratio)?;
+        let log_weights = graph.negate(negated_log_weights);
+        let log_total_weight = graph.logsumexp(log_weights, Axis::Draws)?;
+        let [codes, bound, reconstruction, kl, kl_by_latent] =
+            [codes, graph.negate(log_total_weight), reconstruction, kl, kl_by_latent].map(Some);
+        Ok(Losses { cells, outputs: OutputValues { codes, decoded: None, bound, reconstruction, kl, kl_by_latent } })
+    }
+
+    /// The losses that this purpose needs, with so many draws of z.
+    pub(super) fn measure(
+        &self,
+        graph: &mut Graph,
+        bytes: bool,
+        draws: usize,
+        labelled: bool,
+        purpose: Purpose,
+    ) -> Result<OutputValues> {
+        let all = self.losses(graph, bytes, draws, self.prior(labelled), purpose)?.outputs;
+        let (recipe, bound) = (self.model.recipe(), OutputValues { bound: all.bound, ..Default::default() });
+        Ok(match purpose {
+            Purpose::Score => bound,
+            Purpose::Evaluate => OutputValues { codes: None, ..all },
+            Purpose::Validate if recipe.importance_samples.is_some() => bound,
+            Purpose::Validate if recipe.free_bits > 0.0 => OutputValues { bound: None, ..all },
+            Purpose::Validate => OutputValues { reconstruction: all.reconstruction, kl: all.kl, ..Default::default() },
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! The decoder's distribution over each cell. Its formulas are in `shaders/math/likelihood.wgsl`.
+
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumMessage, VariantArray};
+
+use super::{Result, Variance, VarianceUpdate};
+use crate::graph::{Activation, Array, Graph, Init, Layout, Target, Value, Weights};
+use crate::kernels::Formula;
+
+const LOG_VARIANCE: &str = "decoder.log_variance";
+/// A mean of 0 or 1 starts this far from it, so that its logit is one that training can move.
+const LEAST_PROBABILITY: f64 = 1e-3;
+
+/// The decoder's distribution over each cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumMessage, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Likelihood {
+    /// Binary cross-entropy, for values from 0 to 1
+    Bernoulli,
+    /// Squared error over twice the variance, plus the normalising term
+    Gaussian,
+}
+
+/// What a model says of its likelihood, beyond its kind.
+pub(super) struct LikelihoodSettings {
+    pub variance: Variance,
+    pub variance_floor: f64,
+    pub variance_update: VarianceUpdate,
+    /// One variance for each of so many columns, or else one for all cells.
+    pub columns: Option<usize>,
+    pub sigmoid_mean: bool,
+}
+
+/// What a likelihood does. All values are in the network's units.
+pub(crate) trait Distribution: Sync {
+    /// Each cell's -log p(x|z), from the decoder's output.
+    fn loss(&self, graph: &mut Graph, output: Value, target: Target) -> Result<Value>;
+
+    /// Each cell's mean, from the decoder's output.
+    fn mean(&self, graph: &mut Graph, output: Value) -> Result<Value>;
+
+    /// A value of a table's column, given its mean.
+    fn draw(&self, column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64;
+
+    /// How badly a cell fits that lies so far from its mean, on a scale that compares across columns.
+    fn misfit(&self, column: usize, error: f64) -> f64;
+
+    /// The output that the decoder should start with, for a cell with this mean in the data. None leaves it random.
+    fn first_output(&self, mean: f64) -> Option<f64>;
+
+    /// What its own tensors start as, given the data's variance in each column.
+    fn first_weights(&self, _variances: &[f64]) -> Weights {
+        Weights::new()
+    }
+
+    /// Whether it keeps this tensor from being trained.
+    fn fixes(&self, _tensor: &str) -> bool {
+        false
+    }
+}
+
+impl Likelihood {
+    /// Whether it takes only values from 0 to 1.
+    pub fn needs_unit_range(self) -> bool {
+        self == Self::Bernoulli
+    }
+
+    /// Whether it has a [`Variance`].
+    pub fn has_variance(self) -> bool {
+        self == Self::Gaussian
+    }
+
+    pub(super) fn distribution(self, settings: LikelihoodSettings, weights: &Weights) -> Box<dyn Distribution> {
+        match self {
+            Self::Bernoulli => Box::new(Bernoulli),
+            Self::Gaussian => {
+                let logarithms = weights.get(LOG_VARIANCE).into_iter().flat_map(|it| &it.values);
+                Box::new(Gaussian { settings, deviations: logarithms.map(|&it| (0.5 * f64::from(it)).exp()).collect() })
+            }
+        }
+    }
+}
+
+struct Bernoulli;
+
+impl Distribution for Bernoulli {
+    fn loss(&self, graph: &mut Graph, logits: Value, target: Target) -> Result<Value> {
+        Ok(graph.bernoulli(logits, target)?)
+    }
+
+    fn mean(&self, graph: &mut Graph, logits: Value) -> Result<Value> {
+        Ok(graph.activate(logits, Activation::Sigmoid))
+    }
+
+    fn draw(&self, _column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64 {
+        f64::from(random.random::<f64>() < mean)
+    }
+
+    fn misfit(&self, _column: usize, error: f64) -> f64 {
+        error * error
+    }
+
+    fn first_output(&self, mean: f64) -> Option<f64> {
+        Some(logit(mean))
+    }
+}
+
+struct Gaussian {
+    settings: LikelihoodSettings,
+    /// Empty until the model has weights.
+    deviations: Vec<f64>,
+}
+
+impl Distribution for Gaussian {
+    fn loss(&self, graph: &mut Graph, output: Value, target: Target) -> Result<Value> {
+        let LikelihoodSettings { variance_floor, variance_update, columns, .. } = self.settings;
+        let (mean, layout) = (self.mean(graph, output)?, columns.map_or(Layout::Scalar, Layout::Plain));
+        let log_variance = graph.parameter(LOG_VARIANCE, layout, Init::Constant(0.0))?;
+        graph.set_minimum(log_variance, variance_floor.ln() as f32)?;
+        if variance_update == VarianceUpdate::RunningMean {
+            let cells = graph.layout(mean).features() / layout.features();
+            let update = Formula::new("follow_squared_error", &[]).with_constant(cells as f32);
+            graph.parameter_mut(log_variance)?.update = Some(update);
+        }
+        Ok(graph.gaussian(mean, log_variance, target)?)
+    }
+
+    fn mean(&self, graph: &mut Graph, output: Value) -> Result<Value> {
+        Ok(if self.settings.sigmoid_mean { graph.activate(output, Activation::Sigmoid) } else { output })
+    }
+
+    fn draw(&self, column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64 {
+        mean + self.deviations[column] * random.sample::<f64, _>(StandardNormal)
+    }
+
+    fn misfit(&self, column: usize, error: f64) -> f64 {
+        (error / self.deviations[column]).powi(2)
+    }
+
+    fn first_output(&self, mean: f64) -> Option<f64> {
+        self.settings.sigmoid_mean.then(|| logit(mean))
+    }
+
+    fn first_weights(&self, variances: &[f64]) -> Weights {
+        let first = |&of_data: &f64| match self.settings.variance {
+            Variance::Fixed(variance) => variance.ln() as f32,
+            Variance::Learned => of_data.max(self.settings.variance_floor).ln() as f32,
+        };
+        Weights::from([(LOG_VARIANCE.into(), Array::vector(variances.iter().map(first).collect()))])
+    }
+
+    fn fixes(&self, tensor: &str) -> bool {
+        tensor == LOG_VARIANCE && self.settings.variance != Variance::Learned
+    }
+}
+
+fn logit(probability: f64) -> f64 {
+    let probability = probability.clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY);
+    (probability / (1.0 - probability)).ln()
+}

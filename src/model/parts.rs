@@ -1,0 +1,89 @@
+//! A model is an autoencoder or PCA. This makes the graphs of inference for either.
+
+use super::{Autoencoder, Model, ModelKind, OutputValues, Pca, Purpose, Result};
+use crate::graph::{Graph, Source, Value, Weights};
+
+pub(crate) enum Parts<'a> {
+    Autoencoder(Autoencoder<'a>),
+    Pca(Pca<'a>),
+}
+
+/// A graph of inference, by what it outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// The mean codes.
+    Encode,
+    /// One draw of the codes, where they have noise.
+    Draw,
+    /// The mean codes, and their decoding.
+    Reconstruct,
+    /// The decoding of codes that are fed in place of examples.
+    Decode,
+    /// An autoencoder's losses.
+    Measure { draws: usize, labelled: bool, purpose: Purpose },
+}
+
+impl Model {
+    pub(crate) fn parts(&self) -> Parts<'_> {
+        match self.architecture().model {
+            ModelKind::Pca => Parts::Pca(Pca::new(self)),
+            ModelKind::Vae | ModelKind::Cvae | ModelKind::Ae => Parts::Autoencoder(Autoencoder::new(self)),
+        }
+    }
+
+    /// The graph of a pass over batches of this size, for data that is stored as bytes or else as floats.
+    pub(crate) fn graph(&self, pass: Pass, bytes: bool, batch: usize) -> Result<(Graph, OutputValues)> {
+        let (mut graph, parts, mut outputs) = (Graph::new(batch)?, self.parts(), OutputValues::default());
+        match pass {
+            Pass::Measure { draws, labelled, purpose } => {
+                outputs = Autoencoder::new(self).measure(&mut graph, bytes, draws, labelled, purpose)?;
+            }
+            Pass::Decode => {
+                let codes = graph.examples(Source::floats(self.architecture().latent))?.input;
+                outputs.decoded = Some(parts.decode(&mut graph, codes)?);
+            }
+            Pass::Encode | Pass::Draw | Pass::Reconstruct => {
+                let x = graph.examples(self.source(bytes))?.input;
+                let codes = parts.encode(&mut graph, x, pass == Pass::Draw)?;
+                outputs.codes = Some(codes);
+                outputs.decoded = (pass == Pass::Reconstruct).then(|| parts.decode(&mut graph, codes)).transpose()?;
+            }
+        }
+        let outputs = outputs.declare(&mut graph);
+        Ok((graph, outputs))
+    }
+}
+
+impl Parts<'_> {
+    /// The tensors that its graphs need beyond the model's own.
+    pub fn derived_weights(&self) -> Weights {
+        match self {
+            Self::Autoencoder(it) => it.prior(false).derived_weights(),
+            Self::Pca(it) => it.derived_weights(),
+        }
+    }
+
+    /// The name and shape of each tensor that a whole model has.
+    pub(super) fn tensors(&self) -> Result<Vec<(String, Vec<usize>)>> {
+        Ok(match self {
+            Self::Autoencoder(it) => {
+                it.training_graph(false, 1)?.tensors().map(|(name, shape)| (name.into(), shape.into())).collect()
+            }
+            Self::Pca(it) => it.tensors(),
+        })
+    }
+
+    fn encode(&self, graph: &mut Graph, x: Value, drawn: bool) -> Result<Value> {
+        match self {
+            Self::Autoencoder(it) => it.encode(graph, x, drawn),
+            Self::Pca(it) => it.encode(graph, x),
+        }
+    }
+
+    fn decode(&self, graph: &mut Graph, codes: Value) -> Result<Value> {
+        match self {
+            Self::Autoencoder(it) => it.decode(graph, codes),
+            Self::Pca(it) => it.decode(graph, codes),
+        }
+    }
+}

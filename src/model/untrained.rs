@@ -1,0 +1,64 @@
+//! The model that a run starts with.
+
+use super::state::TrainingState;
+use super::trained::Card;
+use super::units::Units;
+use super::{Error, Model, ModelKind, Parts, Result, TrainOptions, defaults, require, require_examples};
+use crate::data::{Dataset, Expected};
+use crate::graph::Weights;
+
+const MAX_CLASSES: usize = 10_000;
+
+impl Model {
+    /// A new model for this data. An autoencoder gets its first weights.
+    pub(crate) fn untrained(data: &Dataset, options: &TrainOptions) -> Result<Self> {
+        options.check()?;
+        options.check_for_new_model()?;
+        require_examples("training", 1, data.len())?;
+        let (Expected { form, conventions, .. }, statistics) = (data.expected(), data.statistics());
+        let architecture = defaults::architecture(options, &form, &statistics)?;
+        let recipe = defaults::recipe(options, architecture.model, &form, data.len(), false)?;
+        let labels = data.labels().filter(|_| architecture.model == ModelKind::Cvae);
+        let classes = labels.map_or(vec![], |labels| labels.classes.clone());
+        require(classes.len() <= MAX_CLASSES, "labels", format!("may name at most {MAX_CLASSES} classes"))?;
+
+        let units = Units::fit(architecture.scaling, &form, &statistics);
+        let units = if architecture.model == ModelKind::Pca { units.centred(&statistics) } else { units };
+        let (class_counts, threshold, history) = (vec![0; classes.len()], None, vec![]);
+        let card = Card { architecture, recipe, form, conventions, classes, class_counts, threshold, history };
+        let mut model = Self { card, units, weights: Weights::new(), training: TrainingState::default() };
+        model.check_training_data(data)?;
+        let means = statistics.iter().enumerate().map(|(feature, it)| model.units.standardise(feature, it.mean));
+        model.weights = match model.parts() {
+            Parts::Autoencoder(autoencoder) => autoencoder.first_weights(&Vec::from_iter(means))?,
+            Parts::Pca(_) => Weights::new(),
+        };
+        Ok(model)
+    }
+
+    /// A model for this data that has the architecture, the scaling and the weights of this one, and no history.
+    pub(crate) fn restarted(mut self, data: &Dataset, options: &TrainOptions) -> Result<Self> {
+        options.check()?;
+        require_examples("training", 1, data.len())?;
+        let (kind, mut differences) =
+            (self.architecture().model, options.differences_from(&self.architecture().options()));
+        differences.extend((kind == ModelKind::Pca).then(|| "pca is solved directly, so train a new one".into()));
+        if !differences.is_empty() {
+            return Err(Error::CannotStartFrom(differences));
+        }
+        let (recipe, conventions) =
+            (defaults::recipe(options, kind, self.form(), data.len(), true)?, data.expected().conventions);
+        self.card = Card { recipe, conventions, threshold: None, history: vec![], ..self.card };
+        self.training = TrainingState::default();
+        self.check_training_data(data)?;
+        self.units.widen(&Units::fit(self.architecture().scaling, self.form(), &data.statistics()));
+        Ok(self)
+    }
+
+    fn check_training_data(&self, data: &Dataset) -> Result<()> {
+        let has_classes = self.architecture().model != ModelKind::Cvae || data.labels().is_some();
+        require(has_classes, "model", "cvae needs classes; give option `labels`, or sub-folders")?;
+        self.check_data(data)?;
+        self.check_magnitudes(data, self.recipe().precision)
+    }
+}

@@ -1,0 +1,212 @@
+//! An f64 interpreter with reverse-mode gradients. It shares nothing with the engine, and knows no padding.
+
+use std::collections::BTreeMap;
+
+use elbo::reference::layers::Term;
+use elbo::reference::{Approx, Sum, logsumexp};
+
+pub type Cells = Vec<Approx>;
+/// Weights, data and noise, by name.
+pub type Givens = BTreeMap<String, Cells>;
+pub type Formula = Box<dyn Fn(&[Approx]) -> Vec<Approx> + Sync>;
+
+pub enum Op {
+    Given(String),
+    Product(Vec<Term>),
+    /// Along each axis on which an input is shorter, its elements repeat in runs.
+    Cellwise(Formula),
+    /// These reduce the cells that broadcasting the result would repeat.
+    Sum,
+    Mean,
+    LogSumExp,
+    /// Of its inputs' rows laid end to end, the features from this one on.
+    Features(usize),
+}
+
+pub struct Node {
+    pub op: Op,
+    pub inputs: Vec<usize>,
+    pub axes: [usize; 3],
+    /// Rows for each example; 0 for a tensor that does not belong to the batch.
+    pub draws: usize,
+}
+
+impl Node {
+    pub fn features(&self) -> usize {
+        self.axes.iter().product()
+    }
+}
+
+#[derive(Default)]
+pub struct Reference {
+    pub nodes: Vec<Node>,
+}
+
+/// The values of all nodes on one batch.
+pub struct Pass<'a> {
+    nodes: &'a [Node],
+    examples: usize,
+    f16_operands: bool,
+    pub values: Vec<Cells>,
+}
+
+impl Reference {
+    pub fn push(&mut self, op: Op, inputs: &[usize], axes: [usize; 3], draws: usize) -> usize {
+        self.nodes.push(Node { op, inputs: inputs.to_vec(), axes, draws });
+        self.nodes.len() - 1
+    }
+
+    pub fn cellwise(&mut self, inputs: &[usize], formula: impl Fn(&[Approx]) -> Vec<Approx> + Sync + 'static) -> usize {
+        let draws = inputs.iter().map(|&input| self.nodes[input].draws).max().unwrap();
+        let axes = [0, 1, 2].map(|axis| inputs.iter().map(|&input| self.nodes[input].axes[axis]).max().unwrap());
+        self.push(Op::Cellwise(Box::new(formula)), inputs, axes, draws)
+    }
+
+    pub fn forward(&self, givens: &Givens, examples: usize, f16_operands: bool) -> Pass<'_> {
+        let mut pass = Pass { nodes: &self.nodes, examples, f16_operands, values: vec![] };
+        for node in &self.nodes {
+            pass.values.push(pass.evaluate(node, givens));
+        }
+        pass
+    }
+}
+
+impl Pass<'_> {
+    /// The batch mean of these nodes' cells, each times its weight.
+    pub fn objective(&self, terms: &[(usize, f64)]) -> f64 {
+        let total = |node: usize| self.values[node].iter().map(|cell| cell.value).sum::<f64>();
+        terms.iter().map(|&(node, weight)| weight * total(node)).sum::<f64>() / self.examples as f64
+    }
+
+    /// That objective's gradient by each given.
+    pub fn gradients(&self, terms: &[(usize, f64)]) -> Givens {
+        let mut sums: Vec<Vec<Sum>> = self.values.iter().map(|cells| vec![Sum::default(); cells.len()]).collect();
+        for &(node, weight) in terms {
+            sums[node].iter_mut().for_each(|sum| sum.push(weight.into()));
+        }
+        let mut gradients = Givens::new();
+        for (node, values) in self.nodes.iter().zip(&self.values).rev() {
+            let upstream: Cells = sums.pop().unwrap().iter().map(Sum::total).collect();
+            match &node.op {
+                Op::Given(name) => {
+                    gradients.insert(name.clone(), upstream.iter().map(|&sum| sum / self.examples as f64).collect());
+                }
+                Op::Product(terms) => {
+                    let [upstream, a, b] =
+                        [&upstream, self.input(node, 0), self.input(node, 1)].map(|it| self.cast(it));
+                    self.for_each_term(node, terms, |[output, first, second]| {
+                        sums[node.inputs[0]][first].push_product(upstream[output], b[second]);
+                        sums[node.inputs[1]][second].push_product(upstream[output], a[first]);
+                    });
+                }
+                Op::Cellwise(formula) => {
+                    for (cell, &upstream) in upstream.iter().enumerate() {
+                        for (&input, &slope) in node.inputs.iter().zip(&self.apply(node, formula, cell)[1..]) {
+                            sums[input][source(node, &self.nodes[input], cell)].push(upstream * slope);
+                        }
+                    }
+                }
+                Op::Sum | Op::Mean | Op::LogSumExp => {
+                    let terms = self.input(node, 0);
+                    for (cell, &term) in terms.iter().enumerate() {
+                        let output = source(&self.nodes[node.inputs[0]], node, cell);
+                        let share = match node.op {
+                            Op::LogSumExp => (term - values[output]).exp(),
+                            Op::Mean => Approx::from(1) / (terms.len() / values.len()) as f64,
+                            _ => 1.into(),
+                        };
+                        sums[node.inputs[0]][cell].push(upstream[output] * share);
+                    }
+                }
+                Op::Features(first) => {
+                    for (cell, &upstream) in upstream.iter().enumerate() {
+                        let (input, at) = self.feature_source(node, *first, cell);
+                        sums[input][at].push(upstream);
+                    }
+                }
+            }
+        }
+        gradients
+    }
+
+    fn evaluate(&self, node: &Node, givens: &Givens) -> Cells {
+        let runs = || {
+            let (mut runs, input) = (vec![Cells::new(); self.len(node)], &self.nodes[node.inputs[0]]);
+            self.input(node, 0).iter().enumerate().for_each(|(cell, &term)| runs[source(input, node, cell)].push(term));
+            runs.into_iter()
+        };
+        match &node.op {
+            Op::Given(name) => {
+                assert_eq!(givens[name].len(), self.len(node), "the size of {name}");
+                givens[name].clone()
+            }
+            Op::Product(terms) => {
+                let [a, b] = [0, 1].map(|position| self.cast(self.input(node, position)));
+                let mut sums = vec![Sum::default(); self.len(node)];
+                self.for_each_term(node, terms, |[output, first, second]| {
+                    sums[output].push_product(a[first], b[second])
+                });
+                sums.iter().map(Sum::total).collect()
+            }
+            Op::Cellwise(formula) => (0..self.len(node)).map(|cell| self.apply(node, formula, cell)[0]).collect(),
+            Op::Sum => runs().map(Sum::of).collect(),
+            Op::Mean => runs().map(|run| Sum::of(run.iter().copied()) / run.len() as f64).collect(),
+            Op::LogSumExp => runs().map(|run| logsumexp(&run)).collect(),
+            Op::Features(first) => {
+                let places = (0..self.len(node)).map(|cell| self.feature_source(node, *first, cell));
+                places.map(|(input, at)| self.values[input][at]).collect()
+            }
+        }
+    }
+
+    fn for_each_term(&self, node: &Node, terms: &[Term], mut visit: impl FnMut([usize; 3])) {
+        let parts = [node, &self.nodes[node.inputs[0]], &self.nodes[node.inputs[1]]];
+        for row in 0..self.examples * parts[1].draws {
+            let [output, first, second] = parts.map(|part| if part.draws == 0 { 0 } else { row * part.features() });
+            terms.iter().for_each(|term| visit([output + term[0], first + term[1], second + term[2]]));
+        }
+    }
+
+    fn apply(&self, node: &Node, formula: &Formula, cell: usize) -> Cells {
+        formula(
+            &node
+                .inputs
+                .iter()
+                .map(|&input| self.values[input][source(node, &self.nodes[input], cell)])
+                .collect::<Cells>(),
+        )
+    }
+
+    /// The input, and its cell, behind a cell of [`Op::Features`].
+    fn feature_source(&self, node: &Node, first: usize, cell: usize) -> (usize, usize) {
+        let (row, mut feature) = (cell / node.features(), first + cell % node.features());
+        for &input in &node.inputs {
+            let features = self.nodes[input].features();
+            if feature < features {
+                return (input, row * features + feature);
+            }
+            feature -= features;
+        }
+        unreachable!("the inputs are long enough")
+    }
+
+    fn cast(&self, cells: &Cells) -> Cells {
+        cells.iter().map(|&cell| if self.f16_operands { cell.through_f16() } else { cell }).collect()
+    }
+
+    fn input(&self, node: &Node, position: usize) -> &Cells {
+        &self.values[node.inputs[position]]
+    }
+
+    fn len(&self, node: &Node) -> usize {
+        (self.examples * node.draws).max(1) * node.features()
+    }
+}
+
+/// The cell of the `small` node that broadcasting puts at a cell of the `large` one.
+fn source(large: &Node, small: &Node, cell: usize) -> usize {
+    let [channels, height, width] = large.axes;
+    let row = cell / large.features() * small.draws / large.draws.max(1);
+    let place = [cell / (height * width) % channels, cell / width % height, cell % width];
+    (0..3).fold(row, |at, axis| at * small.axes[axis] + place[axis] * small.axes[axis] / large.axes[axis])
+}
