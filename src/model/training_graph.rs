@@ -39,19 +39,19 @@ impl Autoencoder<'_> {
         Ok(graph)
     }
 
-    /// Weights as PyTorch draws them, with the likelihood's own.
+    /// Weights as PyTorch draws them, but with a narrow posterior, and with the likelihood's own.
     pub fn random_weights(&self) -> Result<Weights> {
         let mut weights = self.training_graph(false, 1)?.initial_weights(self.model.recipe().seed);
         weights.extend(self.likelihood.first_weights(&Vec::from_iter(self.model.units.variances())));
-        Ok(weights)
-    }
-
-    /// The same, but with a narrow posterior, and a decoder that starts at these means of the features.
-    pub(super) fn first_weights(&self, means: &[f64]) -> Result<Weights> {
-        let mut weights = self.random_weights()?;
         if let Some(Layer::Heads { log_variance, .. }) = self.encoder.last() {
             bias_of(&mut weights, log_variance).iter_mut().for_each(|bias| *bias += FIRST_LOG_VARIANCE);
         }
+        Ok(weights)
+    }
+
+    /// The same, but with a decoder that starts at these means of the features.
+    pub(super) fn first_weights(&self, means: &[f64]) -> Result<Weights> {
+        let mut weights = self.random_weights()?;
         let biases = bias_of(&mut weights, self.decoder.last().and_then(Layer::name).expect("it ends in a layer"));
         // A convolution has one for all the pixels of a channel.
         let cells_a_bias = means.len() / biases.len();

@@ -52,8 +52,10 @@ impl<'a> Checkpoints<'a> {
         let (scoring, next_save) = (inference.into_programs(), Instant::now() + 10 * LEAST_SAVE_GAP);
         let mut new = Self { context, split, judged, highest_objective: 0.0, scoring, full, quick, next_save };
 
-        let random = Autoencoder::new(model).random_weights()?;
-        let untrained = new.objective(model, &random, model.recipe().beta, stepper, validator)?;
+        // A model of other data may start out worse than a random one.
+        let (random, beta) = (Autoencoder::new(model).random_weights()?, model.recipe().beta);
+        let mut objective_of = |weights| new.objective(model, weights, beta, stepper, validator);
+        let untrained = objective_of(&random)?.max(objective_of(&model.weights)?);
         new.highest_objective = untrained + DIVERGED_BY * untrained.abs().max(features as f64);
         Ok(new)
     }

@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, Totals, noise_key};
 use crate::gpu::{Gpu, Profile};
 use crate::graph::{AVERAGE, Array, Graph, Weights};
-use crate::model::{Autoencoder, LATEST, Model, Recipe, Result, holds_bytes, require};
+use crate::model::{Autoencoder, Error, LATEST, Model, Recipe, Result, holds_bytes};
 use crate::plan::{Plan, PlanOptions, plan};
 
 pub(crate) struct Stepper<'a> {
@@ -115,10 +115,10 @@ fn upload(model: &Model, program: &mut Program) -> Result<()> {
     if model.training.position.steps == 0 {
         return Ok(program.update_optimiser_state(&averages)?);
     }
-    require(
-        !stored.is_empty(),
-        "resume",
-        "needs the model's `training.*` tensors, which are gone; start from it instead",
-    )?;
+    if stored.is_empty() {
+        return Err(Error::CannotResume(vec![
+            "its `training.*` tensors are gone; start from it with option `from`".into(),
+        ]));
+    }
     Ok(program.load_optimiser_state(&stored.clone().into_iter().chain(averages).collect())?)
 }

@@ -21,7 +21,7 @@ fn train(scratch: &Scratch, data: &str, model: &str) {
     }
     assert_has(&scratch.ok("info m").stdout, &[&format!("{model}, latent 2"), "anomaly threshold"]);
     let info = scratch.json("info m");
-    assert_eq!((&info["format"], &info["architecture"]["model"]), (&1.into(), &model.into()));
+    assert_eq!((&info["format"], &info["architecture"]["model"]), (&2.into(), &model.into()));
     assert_eq!(info["history"].as_array().unwrap().len(), epochs);
 }
 
@@ -130,8 +130,9 @@ fn bench_train_reports_a_step() {
         Scratch::new().json("bench train --shape=6 --conv=none --hidden=16 --latent=2 --batch-size=32 --breakdown");
     let wanted = "breakdown device dispatches first_loss first_step_s host_us last_loss precision step_us workload";
     assert_eq!(keys(&line).join(" "), wanted);
-    // Six untrained Bernoulli cells cost about ln 2 each.
-    assert_near(figure(&line, "first_loss"), 6.0 * 2f64.ln(), 0.3);
+    // Six Bernoulli cells that start at their mean of 1/4, and two latents that start with a log-variance of -4.
+    let (entropy, kl) = (-0.25 * 0.25f64.ln() - 0.75 * 0.75f64.ln(), 0.5 * ((-4f64).exp() + 3.0));
+    assert_near(figure(&line, "first_loss"), 6.0 * entropy + 2.0 * kl, 0.3);
     assert_eq!(line["dispatches"], line["breakdown"].as_array().unwrap().len());
 }
 

@@ -55,7 +55,9 @@ fn a_learned_variance_follows_the_error_from_the_first_steps() {
     scratch.write_blobs("x.npy", 320, [3, SIDE, SIDE]);
     for data in ["t.csv", "x.npy"] {
         let variance_over_error = |options: &str| {
-            scratch.ok(&format!("train {data} -o m --force {SMALL} --model ae --validation 0 --epochs 20 {options}"));
+            // One latent leaves an error well above the variance's floor.
+            let model = "--model ae --hidden 16 --latent 1 --batch-size 32";
+            scratch.ok(&format!("train {data} -o m --force {model} --validation 0 --epochs 20 {options}"));
             let (model, mse) = (scratch.model("m"), figure(&scratch.json(&format!("eval m {data}")), "mse"));
             let columns = transposed(&scratch.rows(data));
             let scale =
@@ -63,7 +65,7 @@ fn a_learned_variance_follows_the_error_from_the_first_steps() {
             let variances = tensor(&model, "decoder.log_variance").remove(0);
             mean(variances.iter().enumerate().map(|(column, it)| it.exp() * scale(column))) / mse
         };
-        assert_near(variance_over_error(""), 1.0, 0.25);
+        assert_near(variance_over_error(""), 1.0, 0.15);
         assert!(variance_over_error(PLAIN_ADAM) > 1.25);
     }
 }
