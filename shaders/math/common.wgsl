@@ -17,7 +17,7 @@ fn lanes_in_use(column: u32, used: u32, step: u32) -> vec4<bool> {
 // Through a call, so that an op on a constant is no constant expression, which would have to be finite to compile.
 fn literal(value: f32) -> vec4f { return vec4f(value); }
 
-// `exp`, `log` and `sqrt` are WGSL's own.
+// `abs`, `exp`, `log`, `sign` and `sqrt` are WGSL's own.
 fn copy(x: vec4f) -> vec4f { return x; }
 fn detach(x: vec4f) -> vec4f { return x; }
 fn splat(x: vec4f) -> vec4f { return x.xxxx; }

@@ -63,6 +63,7 @@ impl Graph {
                 (Divide, vec![self.pointwise(Multiply, &[negated, y], shape), inputs[1]])
             }
             (Op::Pointwise(Square), _) => (Multiply, vec![self.scaled(upstream, 2.0, shape), x]),
+            (Op::Pointwise(Abs), _) => (Multiply, vec![upstream, self.pointwise(Sign, &[x], shape)]),
             (Op::Pointwise(Sqrt), _) => (Divide, vec![self.scaled(upstream, 0.5, shape), y]),
             (Op::Pointwise(Exp), _) => (Multiply, vec![upstream, y]),
             (Op::Pointwise(Log), _) => (Divide, vec![upstream, x]),

@@ -42,6 +42,11 @@ impl Graph {
         self.pointwise(Pointwise::Square, &[x], self.shape(x))
     }
 
+    /// |x|. Its gradient at zero is zero, as in PyTorch.
+    pub fn abs(&mut self, x: Value) -> Value {
+        self.pointwise(Pointwise::Abs, &[x], self.shape(x))
+    }
+
     /// √x
     pub fn sqrt(&mut self, x: Value) -> Result<Value> {
         self.unary(Pointwise::Sqrt, x)

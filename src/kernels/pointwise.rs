@@ -68,6 +68,9 @@ pub(crate) enum Pointwise {
     Multiply,
     Divide,
     Square,
+    Abs,
+    /// -1, 0 or 1: the derivative of `Abs`.
+    Sign,
     Sqrt,
     Exp,
     Log,
@@ -112,6 +115,7 @@ impl Pointwise {
             ReadExamples { .. } | Standardise | Binarize(_) => false,
             Add | Subtract => zero_padded.contains(&false),
             Copy | Detach | Multiply | Square | DivideByBatchSize | MaskRows | Accumulate => !zero_padded[0],
+            Abs | Sign => !zero_padded[0],
             Update(_) => false,
             _ => true,
         }

@@ -17,6 +17,10 @@ pub fn square(it: &[Approx]) -> Vec<Approx> {
     vec![it[0] * it[0], it[0] * 2]
 }
 
+pub fn abs(it: &[Approx]) -> Vec<Approx> {
+    vec![it[0].abs(), it[0].step() - (-it[0]).step()]
+}
+
 pub fn multiply(it: &[Approx]) -> Vec<Approx> {
     vec![it[0] * it[1], it[1], it[0]]
 }

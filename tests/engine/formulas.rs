@@ -33,6 +33,18 @@ fn every_activation_saturates() {
 }
 
 #[test]
+fn abs_has_no_gradient_at_zero() {
+    let mut net = Twin::new(BATCH, Source::floats(ROW));
+    let x = net.dense("layer", net.input, ROW);
+    net.preset_cycle("layer.weight", &[0.0]);
+    net.preset("layer.bias", vec![-100.0, -3.0, -1.0, 0.0, 1.0, 3.0, 100.0]);
+    let size = net.abs(x);
+    net.output(size);
+    net.minimise(&[size], &[]);
+    assert_eq!(check(&net, &data(&net))["layer.bias"].values[3], 0.0);
+}
+
+#[test]
 fn bernoulli_takes_huge_logits_and_missing_cells() {
     let mut net = Twin::new(BATCH, Source::floats(ROW));
     let logits = net.dense("layer", net.input, ROW);

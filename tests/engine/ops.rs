@@ -45,6 +45,7 @@ fn arithmetic() {
         net.unary(Graph::exp, formulas::exp, x),
         net.unary(Graph::log, formulas::log, positive),
         net.negate(x),
+        net.abs(x),
     ];
     check(net, &values);
 }

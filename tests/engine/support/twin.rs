@@ -184,6 +184,10 @@ impl Twin {
         self.unary(|graph, x| Ok(graph.square(x)), formulas::square, x)
     }
 
+    pub fn abs(&mut self, x: Both) -> Both {
+        self.unary(|graph, x| Ok(graph.abs(x)), formulas::abs, x)
+    }
+
     pub fn negate(&mut self, x: Both) -> Both {
         self.unary(|graph, x| Ok(graph.negate(x)), |it| vec![-it[0], (-1).into()], x)
     }
