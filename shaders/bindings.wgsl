@@ -8,7 +8,7 @@ struct Uniforms {
     first_example: u32,
     batch_size: u32,
     inverse_batch_size: f32,
-    steps_in_totals: f32,
+    steps_since_readback: f32,
     beta: f32,
     step: f32,
     rate: f32,

@@ -18,13 +18,13 @@ struct Sizes {
 var<private> size: Sizes;
 
 {% for epilogues in epilogues_of_loops %}
-fn fetch_{{ loop.index0 }}(cell: Cell) -> u32 { return 0u; }
+fn fetch_{{ loop.index0 }}(dst: Destination) -> u32 { return 0u; }
 
-fn finish_{{ loop.index0 }}(cell: Cell, nothing: u32, sum: vec4f) {
+fn run_epilogue_{{ loop.index0 }}(dst: Destination, nothing: u32, sum: vec4f) {
 {% for id in epilogues[:-1] %}
-    if size.epilogue == {{ id }}u { finish_e{{ id }}(cell, fetch_e{{ id }}(cell), sum); } else
+    if size.epilogue == {{ id }}u { run_epilogue_e{{ id }}(dst, fetch_e{{ id }}(dst), sum); } else
 {% endfor %}
-    { finish_e{{ epilogues | last }}(cell, fetch_e{{ epilogues | last }}(cell), sum); }
+    { run_epilogue_e{{ epilogues | last }}(dst, fetch_e{{ epilogues | last }}(dst), sum); }
 }
 
 {% endfor %}

@@ -5,16 +5,16 @@ fn task(group: u32, thread: u32) {
     let first = (group * THREADS + thread) * 4u;
     for (var row = first; row < min(first + 4u, size.m); row++) {
         for (var column = 0u; column < size.width; column++) {
-            let cell = Cell(row * size.width + column, row, column, column, true);
-            finish(cell, fetch(cell), vec4f());
+            let dst = Destination(row * size.width + column, row, column, column, true);
+            run_epilogue(dst, fetch(dst), vec4f());
         }
     }
 {% else %}
     // A workgroup takes `span` consecutive vec4s.
     let stop = min((group + 1u) * size.span, size.outputs);
     for (var index = group * size.span + thread; index < stop; index += THREADS) {
-        let cell = cell_at(index, size.width, true);
-        finish(cell, fetch(cell), vec4f());
+        let dst = destination_at(index, size.width, true);
+        run_epilogue(dst, fetch(dst), vec4f());
     }
 {% endif %}
 }

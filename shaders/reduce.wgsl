@@ -26,8 +26,8 @@ fn task(group: u32, thread: u32) {
     let split = group / size.column_tiles;
     let slice = coordinate(thread, OUTPUTS, SLICES);
     let inside = output < size.outputs;
-    let cell = guarded(cell_at(split * size.outputs + output, size.width, inside), slice == 0u);
-    let fetched = fetch(cell);
+    let dst = guarded(destination_at(split * size.outputs + output, size.width, inside), slice == 0u);
+    let fetched = fetch(dst);
     let first = size.offset + output / size.n * size.outer_stride + output % size.n;
     var total = IDENTITY;
     for (var iteration = 0u; iteration < size.iterations; iteration++) {
@@ -50,5 +50,5 @@ fn task(group: u32, thread: u32) {
     total = merge(total, total.zwxy);
     total = merge(total, total.yxwz).xxxx;
 {% endif %}
-    if cell.inside { finish(cell, fetched, total); }
+    if dst.inside { run_epilogue(dst, fetched, total); }
 }

@@ -1,7 +1,7 @@
 // The types and helpers that all kernels share.
 
 // A workgroup's part of a matrix product.
-struct Tile {
+struct TileIndex {
     // Its first row and column, both divided by four.
     corner: vec2u,
     // Which of the product's independent matrices: a transposed convolution's phase, or an example.
@@ -11,7 +11,7 @@ struct Tile {
 }
 
 // One vec4 of a kernel's output.
-struct Cell {
+struct Destination {
     // Counts along the rows, and leaves out the gaps between them.
     index: u32,
     row: u32,
@@ -24,15 +24,15 @@ struct Cell {
 // One coordinate of a linear index. Where the axis has one position, software drivers need to see a constant.
 fn coordinate(index: u32, stride: u32, extent: u32) -> u32 { return select(index / stride % extent, 0u, extent == 1u); }
 
-fn cell_at(index: u32, width: u32, inside: bool) -> Cell {
-    return Cell(index, index / width, index % width, index % width, inside);
+fn destination_at(index: u32, width: u32, inside: bool) -> Destination {
+    return Destination(index, index / width, index % width, index % width, inside);
 }
 
-// The cell if it is inside and `wanted`, else one that is safe to fetch from and is not inside.
-fn guarded(cell: Cell, wanted: bool) -> Cell {
-    let inside = cell.inside & wanted;
-    let place = select(vec4u(), vec4u(cell.index, cell.row, cell.column, cell.channel), inside);
-    return Cell(place.x, place.y, place.z, place.w, inside);
+// The destination if it is inside and `wanted`, else one that is safe to fetch from and is not inside.
+fn guarded(dst: Destination, wanted: bool) -> Destination {
+    let inside = dst.inside & wanted;
+    let place = select(vec4u(), vec4u(dst.index, dst.row, dst.column, dst.channel), inside);
+    return Destination(place.x, place.y, place.z, place.w, inside);
 }
 
 // 4x4 floats, indexed by row.

@@ -49,8 +49,8 @@ pub use {
     data::Dataset,
     infer::{Inference, Metrics, Request, SampleOptions, Scores},
     model::{
-        Architecture, Epoch, Error, Half, Likelihood, LrScaling, Model, ModelKind, OptionInfo, Recipe, Result, Scaling,
-        TrainOptions, Variance, VarianceUpdate,
+        Architecture, Epoch, Error, Likelihood, LrScaling, Model, ModelKind, OptionInfo, Recipe, Result, Scaling,
+        Submodule, TrainOptions, Variance, VarianceUpdate,
     },
     train::{Outcome, Progress, Training, train},
 };

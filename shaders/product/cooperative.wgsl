@@ -19,7 +19,7 @@ fn store_slot(slot: i32, value: vec4<f16>) {
 }
 
 // Runs the epilogue on the block that each subgroup has just left in `sums`.
-fn store_blocks(tile: Tile, thread: u32, first_row: u32, first_column: u32) {
+fn store_blocks(tile: TileIndex, thread: u32, first_row: u32, first_column: u32) {
     const BLOCK_WIDTH = SIDE / 4;
     const OUTPUTS = WORKERS_M * WORKERS_N * SIDE * BLOCK_WIDTH;
     workgroupBarrier();
@@ -27,15 +27,15 @@ fn store_blocks(tile: Tile, thread: u32, first_row: u32, first_column: u32) {
         let owner = output / (SIDE * BLOCK_WIDTH);
         let row = owner / WORKERS_N * SIDE + output / BLOCK_WIDTH % SIDE;
         let column = owner % WORKERS_N * BLOCK_WIDTH + output % BLOCK_WIDTH;
-        let cell = cell_of(tile, first_row + row, first_column + column);
-        if cell.inside {
-            let fetched = fetch(cell);
+        let dst = destination_of(tile, first_row + row, first_column + column);
+        if dst.inside {
+            let fetched = fetch(dst);
             var sum = vec4f();
             for (var slice = 0; slice < WORKERS_K; slice++) {
                 let at = i32(output * 4u) + slice * (4 * OUTPUTS);
                 sum += vec4f(sums[at], sums[at + 1], sums[at + 2], sums[at + 3]);
             }
-            finish(cell, fetched, sum);
+            run_epilogue(dst, fetched, sum);
         }
     }
     workgroupBarrier();

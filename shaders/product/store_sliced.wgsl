@@ -3,8 +3,8 @@
 
 const SLICE_OUTPUTS = 4 * WORKERS_M * WORKERS_N;
 
-fn slice_cell(tile: Tile, first_row: u32, first_column: u32, output: u32) -> Cell {
-    return guarded(cell_of(tile, first_row + output / WORKERS_N, first_column + output % WORKERS_N), output < SLICE_OUTPUTS);
+fn slice_cell(tile: TileIndex, first_row: u32, first_column: u32, output: u32) -> Destination {
+    return guarded(destination_of(tile, first_row + output / WORKERS_N, first_column + output % WORKERS_N), output < SLICE_OUTPUTS);
 }
 
 fn sum_slices(output: u32) -> vec4f {
@@ -13,11 +13,11 @@ fn sum_slices(output: u32) -> vec4f {
     return sum;
 }
 
-fn store_block(tile: Tile, worker: Worker, first_row: u32, first_column: u32, sums: Block) {
+fn store_block(tile: TileIndex, worker: Worker, first_row: u32, first_column: u32, sums: Block) {
 {% for i in range(outputs_a_thread) %}
     let output{{ i }} = worker.index + {{ i }} * THREADS;
-    let cell{{ i }} = slice_cell(tile, first_row, first_column, output{{ i }});
-    let fetched{{ i }} = fetch(cell{{ i }});
+    let dst{{ i }} = slice_cell(tile, first_row, first_column, output{{ i }});
+    let fetched{{ i }} = fetch(dst{{ i }});
 {% endfor %}
     if worker.has_work {
         let first = i32(worker.k * SLICE_OUTPUTS + worker.m * (4 * WORKERS_N) + worker.n);
@@ -28,7 +28,7 @@ fn store_block(tile: Tile, worker: Worker, first_row: u32, first_column: u32, su
     }
     workgroupBarrier();
 {% for i in range(outputs_a_thread) %}
-    if cell{{ i }}.inside { finish(cell{{ i }}, fetched{{ i }}, sum_slices(output{{ i }})); }
+    if dst{{ i }}.inside { run_epilogue(dst{{ i }}, fetched{{ i }}, sum_slices(output{{ i }})); }
 {% endfor %}
     workgroupBarrier();
 }

@@ -18,13 +18,13 @@ fn worker_of(index: u32) -> Worker {
 }
 
 // Neighbouring workgroups share rows, and so cache.
-fn tile_of(group: u32) -> Tile {
+fn tile_of(group: u32) -> TileIndex {
     let row = group / (size.column_tiles * BATCHES);
     let corner = vec2u(row % size.row_tiles * (TILE_M / 4), group % size.column_tiles * (TILE_N / 4));
-    return Tile(corner, group / size.column_tiles % BATCHES, row / size.row_tiles % size.splits);
+    return TileIndex(corner, group / size.column_tiles % BATCHES, row / size.row_tiles % size.splits);
 }
 
-fn cell_of(tile: Tile, row_in_tile: u32, column_in_tile: u32) -> Cell {
+fn destination_of(tile: TileIndex, row_in_tile: u32, column_in_tile: u32) -> Destination {
     let row = tile.corner.x * 4u + row_in_tile;
     let column = tile.corner.y + column_in_tile;
     var inside = (row < size.m) & (column < size.n);
@@ -36,8 +36,8 @@ fn cell_of(tile: Tile, row_in_tile: u32, column_in_tile: u32) -> Cell {
     let index = tile.split * size.outputs + (tile.batch * size.m + row) * size.n + column;
 {% endif %}
 {% if rows_are_pixels %}
-    return Cell(index, index / size.width, index % size.width, column, inside | !PARTIAL_TILES);
+    return Destination(index, index / size.width, index % size.width, column, inside | !PARTIAL_TILES);
 {% else %}
-    return Cell(index, tile.split * size.m + row, column, column, inside | !PARTIAL_TILES);
+    return Destination(index, tile.split * size.m + row, column, column, inside | !PARTIAL_TILES);
 {% endif %}
 }

@@ -7,7 +7,7 @@ use super::kernel::{Compiled, Runnable};
 use super::sizes::{crossed, flops};
 use super::{Kernel, Work};
 use crate::gpu::{Gpu, Profile};
-use crate::kernels::{GRID_SIDE, StepUniforms, ceiling_source};
+use crate::kernels::{GRID_SIDE, StepUniforms, roofline_source};
 use crate::model::Result;
 use crate::reference::{Approx, layers};
 
@@ -49,7 +49,7 @@ pub(super) fn multiply_add_in_groups(
 ) -> Kernel {
     let threads = groups * profile.threads;
     let baseline = Baseline {
-        source: ceiling_source(
+        source: roofline_source(
             profile,
             context! { kernel => "multiply_add", accumulators => ACCUMULATORS, unroll => UNROLL, ITERATIONS => iterations },
         ),
@@ -73,7 +73,7 @@ pub(super) fn copy(name: &'static str, profile: &Profile, size: [usize; 2]) -> K
     let count = (size[0] * size[1]).div_ceil(4);
     let iterations = count.div_ceil(profile.threads).min(profile.vec4s_a_thread);
     let baseline = Baseline {
-        source: ceiling_source(profile, context! { kernel => "copy", COUNT => count, ITERATIONS => iterations }),
+        source: roofline_source(profile, context! { kernel => "copy", COUNT => count, ITERATIONS => iterations }),
         groups: count.div_ceil(iterations * profile.threads),
         inputs: Box::new(move || random_values(4 * count)),
         results: 4 * count,
@@ -87,7 +87,7 @@ pub(super) fn naive_product(name: &'static str, profile: &Profile, [m, n, k]: [u
     let m = m.min((profile.submission_flops / NAIVE_SLOWNESS / flops([1, n, k])).ceil() as usize);
     let [width, depth] = [n, k].map(|side| side.next_multiple_of(4));
     let baseline = Baseline {
-        source: ceiling_source(profile, context! { ROWS => m, WIDTH => width / 4, DEPTH => depth / 4 }),
+        source: roofline_source(profile, context! { ROWS => m, WIDTH => width / 4, DEPTH => depth / 4 }),
         groups: (m * width / 4).div_ceil(profile.threads),
         inputs: Box::new(move || random_values(m * depth + depth * width)),
         results: m * width,

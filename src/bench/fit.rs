@@ -25,7 +25,7 @@ pub(super) fn fit(prior: &Costs, products: &[Vec<Sample>]) -> Costs {
             let row = work.terms().iter().copied().chain(constants);
             columns.iter_mut().zip(row).for_each(|(column, count)| column.push(weight * count / seconds));
             residuals.push(weight);
-            log_ratios.push((seconds / prior.of(&work)).ln());
+            log_ratios.push((seconds / prior.dot(&work)).ln());
         }
     }
     let seconds_a_cycle = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
@@ -65,7 +65,7 @@ mod tests {
             Vec::from_iter((0..30).map(|_| {
                 let [multiply, epilogue, iteration, merge] = [(); 4].map(|()| random.random_range(1.0..20.0));
                 let work = Costs { multiply, epilogue, iteration, merge, ..Costs::default() };
-                (work, launch + device.of(&work))
+                (work, launch + device.dot(&work))
             }))
         });
         let fitted = fit(&prior, &products);

@@ -65,10 +65,10 @@ impl Runnable for GraphKernel {
     fn run(&self, gpu: &Gpu) -> Result<Compiled<'_>> {
         let options = PlanOptions { schedule: Schedule::Plain, main_loop: self.main_loop, ..Default::default() };
         let plan = plan(&self.graph, gpu.profile(), options)?;
-        let is_own = |finishes_split: bool| {
+        let is_own = |reduces_split_k: bool| {
             plan.tasks()
                 .enumerate()
-                .filter(move |(_, it)| it.name == self.task && it.finishes_split == finishes_split)
+                .filter(move |(_, it)| it.name == self.task && it.reduces_split_k == reduces_split_k)
                 .last()
         };
         let (main, task) = is_own(false).expect("each kernel names a task of its graph");

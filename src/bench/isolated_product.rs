@@ -60,7 +60,7 @@ impl IsolatedProduct {
     /// A program of just this product, and of the sum that finishes it if it is split.
     pub fn compile(&self, gpu: &Gpu, tile: Tile) -> Result<Program> {
         let mut plan = plan_with_tile(&self.graph, gpu.profile(), self.options(), Some((self.product, tile)))?;
-        let is_own = |task: &Task| task.name == self.name && (task.tiling().is_some() || task.finishes_split);
+        let is_own = |task: &Task| task.name == self.name && (task.tiling().is_some() || task.reduces_split_k);
         plan.dispatches.retain(|dispatch| is_own(&dispatch.tasks[0]));
         Ok(Program::new(gpu, plan)?)
     }
@@ -93,7 +93,7 @@ impl IsolatedProduct {
         PlanOptions {
             precision: self.precision,
             schedule: Schedule::Plain,
-            shared_shader: Some(false),
+            generic_shader: Some(false),
             ..Default::default()
         }
     }

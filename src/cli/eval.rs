@@ -47,10 +47,10 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 pub fn explained(metrics: &Metrics) -> Vec<Metric<'static>> {
     // Only a model with a density has a prior to be measured against.
     let with_density = |value: f64| metrics.nll.map(|_| value);
-    let loss = if metrics.nll.is_some() { "nats an example: -ELBO" } else { "nats an example: the misfit of the data" };
+    let loss = if metrics.nll.is_some() { "nats an example: -ELBO" } else { "nats an example: -log p(x|z)" };
     let all = [
         ("loss", Some(metrics.loss), loss),
-        ("reconstruction", with_density(metrics.reconstruction), "nats: the misfit of the data"),
+        ("reconstruction", with_density(metrics.reconstruction), "nats: -log p(x|z)"),
         ("kl", with_density(metrics.kl), "nats: the information in a code"),
         ("nll", metrics.nll, "nats: -log p(x)"),
         ("mse", Some(metrics.mse), "the mean squared error of a value"),

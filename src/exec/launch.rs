@@ -23,7 +23,7 @@ impl BoundLaunch {
 /// The launches of each dispatch.
 pub(super) fn compile(gpu: &Gpu, plan: &Plan) -> Result<Vec<Vec<BoundLaunch>>> {
     let (target, arenas) = (plan.target(), plan.arenas().len());
-    if plan.shared_shader {
+    if plan.generic_shader {
         let (source, tables) = target.interpreter(&plan.dispatches);
         let pipeline = gpu.compile("all tasks", &source, arenas, true)?;
         return plan.dispatches.iter().zip(&tables).map(|(it, table)| bind(gpu, it, &pipeline, Some(table))).collect();

@@ -13,8 +13,8 @@ pub struct Program {
     pub(super) gpu: Gpu,
     pub(super) plan: Plan,
     pub(super) arenas: Vec<Buffer>,
-    /// A copy of each trained tensor, once they have been kept.
-    pub(super) kept: Vec<Buffer>,
+    /// A copy of each trained tensor, once they have been snapshot_buffers.
+    pub(super) snapshot_buffers: Vec<Buffer>,
     pub(super) bind_group: BindGroup,
     /// The launches of each dispatch.
     pub(super) launches: Vec<Vec<BoundLaunch>>,
@@ -46,7 +46,7 @@ impl Program {
             gpu,
             plan,
             arenas,
-            kept: vec![],
+            snapshot_buffers: vec![],
             bind_group,
             launches,
             in_flight,

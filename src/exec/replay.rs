@@ -32,8 +32,8 @@ impl Program {
     ) -> Result<(), E> {
         let (mut steps, mut earlier) = (steps.into_iter(), None);
         loop {
-            let block: Vec<Step> = steps.by_ref().take(self.steps_a_submission(feed)).collect();
-            let pending = if block.is_empty() { None } else { self.submit(feed, &block)? };
+            let submitted: Vec<Step> = steps.by_ref().take(self.steps_a_submission(feed)).collect();
+            let pending = if submitted.is_empty() { None } else { self.submit(feed, &submitted)? };
             if let Some(Pending(download, submission, sizes)) = std::mem::replace(&mut earlier, pending) {
                 let floats: Vec<f32> = self.gpu.read(download, &submission).map_err(ExecError::from)?;
                 let mut rest = floats.as_slice();
@@ -42,7 +42,7 @@ impl Program {
                     receive(outputs.map(|&output| self.take_rows(output, batch_size, &mut rest)).collect())?;
                 }
             }
-            if block.is_empty() {
+            if submitted.is_empty() {
                 return Ok(());
             }
         }
@@ -119,7 +119,7 @@ impl Program {
                 first_example: feed.first_example_word(),
                 batch_size: batch_size as u32,
                 inverse_batch_size: (batch_size as f32).recip(),
-                steps_in_totals: (self.steps + index + 1) as f32,
+                steps_since_readback: (self.steps + index + 1) as f32,
                 beta: step.beta as f32,
                 step: step.number.max(1) as f32,
                 rate: step.rate as f32,

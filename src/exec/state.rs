@@ -31,10 +31,11 @@ type Region<'a> = (&'a Buffer, Range<usize>);
 impl Program {
     /// Sets every one of the graph's [`tensors`](crate::graph::Graph::tensors) from `weights`.
     pub fn load(&mut self, weights: &Weights) -> Result<()> {
-        self.layers().try_for_each(|parameter| self.store(parameter, parameter.value, weights, ""))
+        self.weight_parameters().try_for_each(|parameter| self.store(parameter, parameter.value, weights, ""))
     }
 
-    /// Sets just those tensors that `weights` has. They may include the feed's [`SHIFT`](crate::graph::SHIFT) and the like.
+    /// Sets just those tensors that `weights` has, as `load_state_dict` does with `strict=False`. They may
+    /// include the feed's [`SHIFT`](crate::graph::SHIFT) and the like.
     pub fn update(&mut self, weights: &Weights) -> Result<()> {
         let given = |parameter: &&Parameter| parameter.parts.iter().any(|part| weights.contains_key(&part.name));
         self.plan.graph.parameters.iter().filter(given).try_for_each(|it| self.store(it, it.value, weights, ""))
@@ -56,8 +57,8 @@ impl Program {
     /// The two must have built those layers in the same way.
     pub fn load_from(&mut self, other: &Self) -> Result<()> {
         let (mut commands, mut theirs) = (self.gpu.commands(), BTreeMap::new());
-        theirs.extend(other.layers().map(|it| (&it.parts[0].name, it)));
-        for own in self.layers() {
+        theirs.extend(other.weight_parameters().map(|it| (&it.parts[0].name, it)));
+        for own in self.weight_parameters() {
             let Some(&source) = theirs.get(&own.parts[0].name) else { continue };
             let ((buffer, bytes), (target, place)) = (other.region(averaged(source)), self.region(own.value));
             if (&source.parts, &source.copies, bytes.len()) != (&own.parts, &own.copies, place.len()) {
@@ -70,12 +71,12 @@ impl Program {
 
     /// The graph's tensors, after all queued steps.
     pub fn weights(&self) -> Result<Weights> {
-        self.fetch(self.layers().map(|it| (it, "", self.region(it.value))))
+        self.fetch(self.weight_parameters().map(|it| (it, "", self.region(it.value))))
     }
 
     /// The same, but their moving averages where the optimiser keeps those.
     pub fn averaged_weights(&self) -> Result<Weights> {
-        self.fetch(self.layers().map(|it| (it, "", self.region(averaged(it)))))
+        self.fetch(self.weight_parameters().map(|it| (it, "", self.region(averaged(it)))))
     }
 
     /// The optimiser's tensors, named by [`MOMENTS`](crate::graph::MOMENTS) and [`AVERAGE`], after all queued steps.
@@ -83,24 +84,29 @@ impl Program {
         self.fetch(self.states().map(|(parameter, prefix, value)| (parameter, prefix, self.region(value))))
     }
 
-    /// Copies the [averaged weights](Program::averaged_weights) on the device, for [`Program::kept_weights`].
+    /// Takes a snapshot of the [averaged weights](Program::averaged_weights) on the device, for [`Program::kept_weights`].
     pub fn keep_weights(&mut self) -> Result<()> {
-        if self.kept.is_empty() {
-            self.kept =
-                self.layers().map(|it| self.gpu.storage(self.region(it.value).1.len())).collect::<Result<_, _>>()?;
+        if self.snapshot_buffers.is_empty() {
+            self.snapshot_buffers = self
+                .weight_parameters()
+                .map(|it| self.gpu.storage(self.region(it.value).1.len()))
+                .collect::<Result<_, _>>()?;
         }
         let mut commands = self.gpu.commands();
-        for (parameter, copy) in self.layers().zip(&self.kept) {
+        for (parameter, copy) in self.weight_parameters().zip(&self.snapshot_buffers) {
             let (buffer, bytes) = self.region(averaged(parameter));
             commands.copy_on_device(buffer, bytes, copy, 0);
         }
         Ok(commands.submit_counted().map(drop)?)
     }
 
-    /// The tensors as they were last kept, if ever.
+    /// The tensors of the last snapshot, if any.
     pub fn kept_weights(&self) -> Result<Option<Weights>> {
-        let kept = self.layers().zip(&self.kept).map(|(it, copy)| (it, "", (copy, 0..self.region(it.value).1.len())));
-        (!self.kept.is_empty()).then(|| self.fetch(kept)).transpose()
+        let copies = self
+            .weight_parameters()
+            .zip(&self.snapshot_buffers)
+            .map(|(it, copy)| (it, "", (copy, 0..self.region(it.value).1.len())));
+        (!self.snapshot_buffers.is_empty()).then(|| self.fetch(copies)).transpose()
     }
 
     /// Waits for all queued steps, and returns and resets the totals. They are summed in f32, so take them
@@ -111,9 +117,11 @@ impl Program {
         regions.extend(graph.reports.iter().map(|(_, total)| self.region(*total)));
         let floats = self.read(&regions, true)?;
         let mut rest = &floats[4..];
-        let totals =
-            graph.reports.iter().map(|(name, total)| (name.clone(), self.take_rows(*total, graph.batch, &mut rest)));
-        let totals = Totals { cells: totals.collect(), failed_step: (floats[0] != 0.0).then_some(floats[0] as usize) };
+        let mut cells = BTreeMap::<_, Vec<f32>>::new();
+        for (name, total) in &graph.reports {
+            cells.entry(name.clone()).or_default().extend(self.take_rows(*total, graph.batch, &mut rest));
+        }
+        let totals = Totals { cells, failed_step: (floats[0] != 0.0).then_some(floats[0] as usize) };
         self.steps = 0;
         Ok(totals)
     }
@@ -138,12 +146,12 @@ impl Program {
         features
     }
 
-    fn layers(&self) -> impl Iterator<Item = &Parameter> {
+    fn weight_parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.plan.graph.parameters.iter().filter(|parameter| parameter.is_weights())
     }
 
     fn states(&self) -> impl Iterator<Item = (&Parameter, &'static str, Value)> {
-        self.layers().flat_map(|it| it.states.iter().map(move |&(prefix, value)| (it, prefix, value)))
+        self.weight_parameters().flat_map(|it| it.states.iter().map(move |&(prefix, value)| (it, prefix, value)))
     }
 
     fn region(&self, value: Value) -> Region<'_> {

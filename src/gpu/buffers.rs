@@ -2,7 +2,7 @@
 
 use wgpu::BufferUsages as Usage;
 
-use super::queue::{TALLY_BYTES, Upload};
+use super::queue::{COUNTER_BYTES, Upload};
 use super::{Buffer, Gpu, GpuError};
 
 /// wgpu takes the memory of small buffers from the driver in blocks of up to this many bytes.
@@ -29,14 +29,14 @@ impl Gpu {
     /// Queues a write that lands after all earlier submissions and before the next. It is padded to whole words.
     pub(crate) fn write(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<(), GpuError> {
         // `Queue::write_buffer` would lose the device if there were no room for its staging buffer.
-        let (padded, stamp) = (bytes.len().next_multiple_of(4), self.queue.new_stamp());
-        let staging = self.create_buffer(padded + TALLY_BYTES, Usage::MAP_WRITE | Usage::COPY_SRC)?;
+        let (padded, nonce) = (bytes.len().next_multiple_of(4), self.queue.new_nonce());
+        let staging = self.create_buffer(padded + COUNTER_BYTES, Usage::MAP_WRITE | Usage::COPY_SRC)?;
         let mut view = staging.get_mapped_range_mut(..).map_err(|_| self.lost())?;
         view.slice(..bytes.len()).copy_from_slice(bytes);
-        view.slice(padded..padded + TALLY_BYTES).copy_from_slice(&stamp.to_le_bytes());
+        view.slice(padded..padded + COUNTER_BYTES).copy_from_slice(&nonce.to_le_bytes());
         drop(view);
         staging.unmap();
-        self.queue.ledger().uploads.push(Upload { staging, target: buffer.clone(), offset, bytes: padded, stamp });
+        self.queue.host_state().uploads.push(Upload { staging, target: buffer.clone(), offset, bytes: padded, nonce });
         Ok(())
     }
 

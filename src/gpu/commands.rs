@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use super::queue::TALLY_BYTES;
+use super::queue::COUNTER_BYTES;
 use super::{BindGroup, Buffer, Gpu, GpuError, Pipeline, Submission};
 
 /// Work being recorded. Consecutive dispatches share a compute pass.
@@ -56,7 +56,7 @@ impl Gpu {
     /// Room for so many bytes, in so many copies of one submission.
     pub(crate) fn download(&self, bytes: usize, pieces: usize) -> Result<Download, GpuError> {
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        let buffer = self.create_buffer(bytes + TALLY_BYTES * pieces, usage)?;
+        let buffer = self.create_buffer(bytes + COUNTER_BYTES * pieces, usage)?;
         Ok(Download { buffer, room: bytes, filled: 0, passes_before_piece: Vec::with_capacity(pieces) })
     }
 
@@ -67,8 +67,8 @@ impl Gpu {
         self.wait(filler)?;
         let Ok(Ok(())) = mapped.recv() else { return Err(self.lost()) };
         let view = download.buffer.get_mapped_range(..).map_err(|_| self.lost())?;
-        let expected = download.passes_before_piece.iter().map(|&passes| filler.tally_after(passes).to_le_bytes());
-        if !expected.zip(view[download.room..].chunks(TALLY_BYTES)).all(|(expected, tally)| expected == tally) {
+        let expected = download.passes_before_piece.iter().map(|&passes| filler.counter_after(passes).to_le_bytes());
+        if !expected.zip(view[download.room..].chunks(COUNTER_BYTES)).all(|(expected, counter)| expected == counter) {
             return Err(self.fail(GpuError::DroppedWork { device: self.info().name.clone() }));
         }
         Ok(bytemuck::pod_collect_to_vec(&view[..download.filled]))
@@ -117,8 +117,8 @@ impl Commands<'_> {
     pub(crate) fn copy(&mut self, source: &Buffer, bytes: Range<usize>, download: &mut Download) {
         let (from, to, size) = (bytes.start as u64, download.filled as u64, bytes.len() as u64);
         self.outside_pass().copy_buffer_to_buffer(source, from, &download.buffer, to, size);
-        let to = (download.room + TALLY_BYTES * download.passes_before_piece.len()) as u64;
-        self.encoder.copy_buffer_to_buffer(&self.gpu.queue.tally, 0, &download.buffer, to, TALLY_BYTES as u64);
+        let to = (download.room + COUNTER_BYTES * download.passes_before_piece.len()) as u64;
+        self.encoder.copy_buffer_to_buffer(&self.gpu.queue.counter, 0, &download.buffer, to, COUNTER_BYTES as u64);
         download.passes_before_piece.push(self.ended_passes);
         download.filled += bytes.len();
     }

@@ -107,7 +107,7 @@ impl Costs {
     }
 
     /// The cost of so much work.
-    pub(crate) fn of(&self, work: &Self) -> f64 {
+    pub(crate) fn dot(&self, work: &Self) -> f64 {
         self.terms().iter().zip(work.terms()).map(|(cost, count)| cost * count).sum()
     }
 }

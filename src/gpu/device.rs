@@ -55,7 +55,7 @@ impl Gpu {
         device.set_device_lost_callback(move |_, reason| {
             first.get_or_init(|| GpuError::Lost { device: name.clone(), reason });
         });
-        let untuned = Arc::new(Profile::of_adapter(&info, &adapter).within(device.features()));
+        let untuned = Arc::new(Profile::of_adapter(&info, &adapter).restricted_to(device.features()));
         let (queue, stored) = (Arc::new(Queue::new(&device, queue)), Tuning::stored(&info));
         let gpu =
             Self { device, queue, info, profile: untuned.clone(), untuned, fault, matrix_units_work: Arc::default() };
@@ -79,7 +79,7 @@ impl Gpu {
 
     /// The same device, running the plans of another profile. Its limits must not exceed the device's.
     pub fn with_profile(&self, profile: Profile) -> Self {
-        Self { profile: Arc::new(profile.within(self.device.features())), ..self.clone() }
+        Self { profile: Arc::new(profile.restricted_to(self.device.features())), ..self.clone() }
     }
 
     /// Gives up the device at once. All later work on it fails as it would after a driver reset.

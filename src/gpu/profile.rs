@@ -39,7 +39,7 @@ pub struct Profile {
     /// Its matrix units, if any.
     pub matrix_units: Option<MatrixUnits>,
     /// Whether they can load from an array of vec4s, which is quicker to fill than one of single halves.
-    pub halves_in_fours: bool,
+    pub vec4_f16_loads: bool,
     /// None where a unit runs one workgroup at a time.
     pub occupancy: Option<Occupancy>,
     /// The most blocks of 4x4 sums that it pays to give a thread.
@@ -89,7 +89,7 @@ impl Profile {
             _ => return None,
         };
         let profile = Self::new(name, kind, workgroup_kib << 10, binding_mib << 20, matrix_units);
-        Some(Self { halves_in_fours: name != "apple", ..profile })
+        Some(Self { vec4_f16_loads: name != "apple", ..profile })
     }
 
     pub(super) fn of_adapter(info: &AdapterInfo, adapter: &wgpu::Adapter) -> Self {
@@ -100,7 +100,7 @@ impl Profile {
         let backend = adapter.get_info().backend;
         let profile = Profile {
             // naga's Metal passes a matrix load's pointer on as one to halves.
-            halves_in_fours: backend == wgpu::Backend::Vulkan,
+            vec4_f16_loads: backend == wgpu::Backend::Vulkan,
             ..Self::new(&info.name, info.kind, workgroup as usize, binding as usize, info.matrix_units)
         };
         // On DX12, wgpu offers subgroups only with DXC. Without it the compiler is FXC, which large tiles stall.
@@ -109,7 +109,7 @@ impl Profile {
     }
 
     /// Pairs floats only on a device that can.
-    pub(super) fn within(self, features: wgpu::Features) -> Self {
+    pub(super) fn restricted_to(self, features: wgpu::Features) -> Self {
         Self { paired_floats: self.paired_floats && features.contains(wgpu::Features::SHADER_INT64), ..self }
     }
 
@@ -124,7 +124,7 @@ impl Profile {
             workgroup_bytes: workgroup,
             binding_bytes: binding,
             matrix_units: matrices,
-            halves_in_fours: true,
+            vec4_f16_loads: true,
             // A consumer NVIDIA SM. With more for a thread or a workgroup, AMD's SIMDs hold under three waves.
             occupancy: Some(Occupancy {
                 registers: 64 << 10,
@@ -180,7 +180,7 @@ impl Profile {
     }
 
     /// The workgroups that leave no part of the device idle.
-    pub fn filling_groups(&self) -> usize {
+    pub fn saturating_groups(&self) -> usize {
         self.units * self.oversubscription
     }
 }

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
 use super::error::{Result, check_layout, check_size};
-use super::parameter::{Origin, Part};
+use super::parameter::{NamedTensor, ParameterKind};
 use super::shape::Shape;
 use super::{Array, GraphError, Init, Layout, MAX_BATCH, MemoryFormat, Node, Op, Parameter, Source, Value, Weights};
 use crate::kernels::{Noise, Pointwise};
@@ -54,7 +54,8 @@ impl Graph {
         self.outputs.push(value);
     }
 
-    /// Adds this value up on the device, step after step, and watches that it stays finite.
+    /// Adds this value up on the device, step after step, and watches that it stays finite. It is a running metric:
+    /// [`Program::take_totals`](crate::exec::Program::take_totals) gives the sum of all values of one name.
     pub fn report(&mut self, name: &str, value: Value) {
         let total = self.push(name, Op::State, &[], self.shape(value));
         let sum = self.pointwise(Pointwise::Accumulate, &[total, value], self.shape(value));
@@ -67,7 +68,7 @@ impl Graph {
         let layout = layout.into();
         check_layout(name, layout)?;
         let format = if layout == Layout::Scalar { MemoryFormat::Replicated } else { MemoryFormat::ChannelsLast };
-        self.vector(name, Shape::unbatched(layout, format), Origin::Weights(init))
+        self.vector(name, Shape::unbatched(layout, format), ParameterKind::Trainable(init))
     }
 
     /// Every trainable tensor so far, with its name. The two layers of [`Graph::heads`] are one, named as the first.
@@ -85,7 +86,7 @@ impl Graph {
     pub fn initial_weights(&self, seed: u64) -> Weights {
         let (mut random, mut weights) = (ChaCha8Rng::seed_from_u64(seed), Weights::new());
         for parameter in &self.parameters {
-            let Origin::Weights(init) = parameter.origin else { continue };
+            let ParameterKind::Trainable(init) = parameter.kind else { continue };
             for part in &parameter.parts {
                 let values = (0..part.len()).map(|_| init.draw(&mut random)).collect();
                 weights.insert(part.name.clone(), Array { shape: part.shape.clone(), values });
@@ -111,22 +112,27 @@ impl Graph {
     pub(crate) fn parameter_mut(&mut self, value: Value) -> Result<&mut Parameter> {
         match self.node(value).op {
             Op::Parameter(index) if self.parameters[index].is_weights() => Ok(&mut self.parameters[index]),
-            _ => Err(self.refusal("the optimiser", "a parameter", value)),
+            _ => Err(self.shape_error("the optimiser", "a parameter", value)),
         }
     }
 
     /// Adds a matrix of weights: `rows` rows of `width` vec4s.
-    pub(super) fn matrix(&mut self, parts: Vec<Part>, [rows, width]: [usize; 2], init: Init) -> Result<Value> {
+    pub(super) fn matrix(&mut self, parts: Vec<NamedTensor>, [rows, width]: [usize; 2], init: Init) -> Result<Value> {
         let shape = Shape { rows, ..Shape::unbatched(Layout::Plain(4 * width), MemoryFormat::ChannelsLast) };
-        self.add_parameter(parts, shape, Origin::Weights(init))
+        self.add_parameter(parts, shape, ParameterKind::Trainable(init))
     }
 
     /// Adds a parameter with an element for each feature of the shape.
-    pub(super) fn vector(&mut self, name: &str, shape: Shape, origin: Origin) -> Result<Value> {
-        self.add_parameter(vec![Part::vector(name, shape.columns())], shape, origin)
+    pub(super) fn vector(&mut self, name: &str, shape: Shape, kind: ParameterKind) -> Result<Value> {
+        self.add_parameter(vec![NamedTensor::vector(name, shape.columns())], shape, kind)
     }
 
-    pub(super) fn add_parameter(&mut self, parts: Vec<Part>, shape: Shape, origin: Origin) -> Result<Value> {
+    pub(super) fn add_parameter(
+        &mut self,
+        parts: Vec<NamedTensor>,
+        shape: Shape,
+        kind: ParameterKind,
+    ) -> Result<Value> {
         let known = || self.parameters.iter().flat_map(|it| &it.parts);
         if let Some(part) = parts.iter().find(|part| known().any(|other| other.name == part.name)) {
             return Err(GraphError::DuplicateName(part.name.clone()));
@@ -135,7 +141,7 @@ impl Graph {
         let (value, copies) = (self.push(&name, Op::Parameter(index), &[], shape), shape.copies());
         self.like_parameter.extend((!parts.is_empty()).then_some((value, index)));
         let (minimum, rate_scale, update, states) = (None, 1.0, None, vec![]);
-        self.parameters.push(Parameter { value, parts, origin, copies, minimum, rate_scale, update, states });
+        self.parameters.push(Parameter { value, parts, kind, copies, minimum, rate_scale, update, states });
         Ok(value)
     }
 
@@ -169,10 +175,10 @@ impl Graph {
     }
 
     pub(super) fn require(&self, holds: bool, op: &str, needs: &str, got: Value) -> Result<()> {
-        if holds { Ok(()) } else { Err(self.refusal(op, needs, got)) }
+        if holds { Ok(()) } else { Err(self.shape_error(op, needs, got)) }
     }
 
-    pub(super) fn refusal(&self, op: &str, needs: &str, got: Value) -> GraphError {
+    pub(super) fn shape_error(&self, op: &str, needs: &str, got: Value) -> GraphError {
         GraphError::Shape { op: op.into(), needs: needs.into(), got: self.layout(got) }
     }
 

@@ -1,7 +1,7 @@
 //! Convolutions. Their tensors are named `NAME.weight` and `NAME.bias`, with PyTorch's shapes.
 
 use super::error::{Result, check_layout, check_size};
-use super::parameter::{Origin, Part};
+use super::parameter::{NamedTensor, ParameterKind};
 use super::shape::Shape;
 use super::{Graph, Init, Layout, MAX_ROW_FEATURES, MemoryFormat, Value};
 use crate::kernels::{Convolution, Direction, Product, ProductKind};
@@ -58,7 +58,7 @@ impl Graph {
     pub fn convolution(&mut self, name: &str, x: Value, channels: usize, window: Window) -> Result<Value> {
         window.check(name)?;
         let layout = window.output(self.layout(x), channels);
-        let layout = layout.ok_or_else(|| self.refusal(name, "a picture that its kernel fits in", x))?;
+        let layout = layout.ok_or_else(|| self.shape_error(name, "a picture that its kernel fits in", x))?;
         let x = if window == Window::HALVING { x } else { self.without_border(x)? };
         let x = self.as_operand(name, x)?;
         self.convolved(name, x, self.shape(x).with(layout, MemoryFormat::ChannelsLast), window, Direction::Forward)
@@ -95,8 +95,8 @@ impl Graph {
         let in_blocks = input.format == MemoryFormat::SpaceToDepth;
         let Window { kernel, stride, padding } = if in_blocks { Window::new(2, 1, 0) } else { window };
         let padding = padding.map(|[before, _]| before);
-        let geometry = Convolution { input: input.grid(), output: output.grid(), kernel, stride, padding };
-        let (inputs, outputs) = (kernel[0] * kernel[1] * geometry.input.depth, geometry.output.depth);
+        let geometry = Convolution { input: input.nhwc(), output: output.nhwc(), kernel, stride, padding };
+        let (inputs, outputs) = (kernel[0] * kernel[1] * geometry.input.channel_vec4s, geometry.output.channel_vec4s);
         let product =
             Product { kind: ProductKind::Convolution(geometry), direction, examples: to.rows, inputs, outputs };
 
@@ -104,9 +104,9 @@ impl Graph {
         let row_of_weights = |index: usize| {
             let (channel, y, x) = (index / (height * width), index / width % height, index % width);
             let (tap, lane) = if in_blocks { (y / 2 * 2 + x / 2, y % 2 * 2 + x % 2) } else { (y * width + x, 0) };
-            (tap * 4 * geometry.input.depth + input.channel_offset(channel) + lane) * 4 * outputs
+            (tap * 4 * geometry.input.channel_vec4s + input.channel_offset(channel) + lane) * 4 * outputs
         };
-        let part = Part {
+        let part = NamedTensor {
             name: format!("{name}.weight"),
             shape: vec![output.channels(), input.channels(), height, width],
             outer: (0..output.channels()).map(|channel| output.channel_offset(channel)).collect(),
@@ -117,7 +117,7 @@ impl Graph {
         // The lanes of a block are four pixels of one channel.
         let format = if to.format == MemoryFormat::SpaceToDepth { MemoryFormat::Replicated } else { to.format };
         let by_channel = Shape::unbatched(Layout::Plain(to.channels()), format);
-        let bias = self.vector(&format!("{name}.bias"), by_channel, Origin::Weights(init))?;
+        let bias = self.vector(&format!("{name}.bias"), by_channel, ParameterKind::Trainable(init))?;
         Ok(self.affine(name, product, [x, weight, bias], to))
     }
 }

@@ -1,7 +1,7 @@
 //! Dense layers. Their tensors are named `NAME.weight` and `NAME.bias`, with PyTorch's shapes.
 
 use super::error::{Result, check_layout};
-use super::parameter::{Origin, Part};
+use super::parameter::{NamedTensor, ParameterKind};
 use super::shape::Shape;
 use super::{Graph, Init, Layout, MemoryFormat, Op, Value};
 use crate::kernels::{Direction, Pointwise, Product, ProductKind};
@@ -18,8 +18,8 @@ impl Graph {
         self.dense_in_parts(&[mean, log_variance], x, output)
     }
 
-    /// x W, with a tensor `name` of shape [in, out] that starts normal with this standard deviation. On one-hot labels
-    /// it is an embedding.
+    /// A linear layer with no bias: x W, with a tensor `name` of shape [in, out] that starts normal with this standard
+    /// deviation. On one-hot labels it is an embedding.
     pub fn project(&mut self, name: &str, x: Value, output: impl Into<Layout>, deviation: f32) -> Result<Value> {
         self.project_as(name, x, (output.into(), MemoryFormat::ChannelsLast), deviation)
     }
@@ -35,7 +35,7 @@ impl Graph {
         let output = self.shape(x).with(layout, format);
         let (x, product, rows) = self.dense_product(name, x, output)?;
         let shape = vec![rows.len(), layout.features()];
-        let part = Part { name: name.into(), shape, outer: rows, inner: output.columns() };
+        let part = NamedTensor { name: name.into(), shape, outer: rows, inner: output.columns() };
         let weight = self.matrix(vec![part], [4 * product.inputs, product.outputs], Init::Normal(deviation))?;
         Ok(self.push(name, Op::Product(product), &[x, weight], output))
     }
@@ -51,12 +51,18 @@ impl Graph {
         let (mut weights, mut biases) = (vec![], vec![]);
         for (name, columns) in names.iter().zip(columns.chunks(columns.len() / names.len())) {
             let shape = vec![columns.len(), rows.len()];
-            weights.push(Part { name: format!("{name}.weight"), shape, outer: columns.to_vec(), inner: rows.clone() });
-            biases.push(Part::vector(&format!("{name}.bias"), columns.to_vec()));
+            weights.push(NamedTensor {
+                name: format!("{name}.weight"),
+                shape,
+                outer: columns.to_vec(),
+                inner: rows.clone(),
+            });
+            biases.push(NamedTensor::vector(&format!("{name}.bias"), columns.to_vec()));
         }
         let init = Init::for_fan_in(rows.len());
         let weight = self.matrix(weights, [4 * product.inputs, product.outputs], init)?;
-        let bias = self.add_parameter(biases, Shape::unbatched(output.layout, output.format), Origin::Weights(init))?;
+        let bias =
+            self.add_parameter(biases, Shape::unbatched(output.layout, output.format), ParameterKind::Trainable(init))?;
         Ok(self.affine(names[0], product, [x, weight, bias], output))
     }
 

@@ -28,8 +28,13 @@ impl Graph {
         for &(term, beta) in &terms {
             let shape = self.shape(term);
             self.require(shape.batched, "an objective", "a term with a row for each example", term)?;
-            let seed = self.push("seed", Op::Seed { beta }, &[], shape.with(Layout::Scalar, MemoryFormat::Replicated));
-            self.accumulate(&mut gradients, term, seed);
+            let grad_output = self.push(
+                "grad_output",
+                Op::GradOutput { beta },
+                &[],
+                shape.with(Layout::Scalar, MemoryFormat::Replicated),
+            );
+            self.accumulate(&mut gradients, term, grad_output);
         }
         for y in (0..gradients.len()).rev().map(Value) {
             let is_detached = self.node(y).op == Op::Pointwise(Pointwise::Detach);
@@ -71,7 +76,7 @@ impl Graph {
             (Op::Pointwise(Activate(function)), _) => (ActivateGradient(function), vec![upstream, y]),
             (Op::Pointwise(linear @ (Splat | MaskRows | DivideByBatchSize)), _) => (linear, vec![upstream]),
             (Op::Pointwise(Copy), _) => (Copy, vec![self.expanded(upstream, self.shape(y))]),
-            (Op::Pointwise(Gather), _) => return self.scatter(upstream, y),
+            (Op::Pointwise(Gather), _) => return self.gather_backward(upstream, y),
             (Op::Pointwise(Formula(formula)), _) if position < formula.gradients.len() => {
                 let gradient = self::Formula { function: formula.gradients[position], gradients: &[], ..formula };
                 (Formula(gradient), [&[upstream], &inputs[..]].concat())

@@ -1,7 +1,7 @@
 //! Where a batch enters the graph.
 
 use super::error::{Result, check_layout};
-use super::parameter::{Origin, Part};
+use super::parameter::{NamedTensor, ParameterKind};
 use super::shape::Shape;
 use super::{FILL, GAIN, Graph, GraphError, Layout, MAX_ROW_FEATURES, MemoryFormat, Op, SHIFT, Source, Value};
 use crate::kernels::Pointwise;
@@ -34,22 +34,22 @@ impl Graph {
         }
         let row = Shape::unbatched(layout, format);
         let scaling = if source.by_feature { row } else { Shape::SCALAR };
-        let filled = |shape: Shape, value: f32| Origin::Graph(vec![value; 4 * shape.width()]);
+        let filled = |shape: Shape, value: f32| ParameterKind::Buffer(vec![value; 4 * shape.width()]);
         let shift = self.vector(SHIFT, scaling, filled(scaling, 0.0))?;
         let gain = self.vector(GAIN, scaling, filled(scaling, if bytes { 1.0 / 255.0 } else { 1.0 }))?;
         let fill = if format == MemoryFormat::SpaceToDepth && !source.by_feature {
             // The border counts as missing too, and convolutions need it to be zero.
-            let fill = self.add_parameter(vec![Part::vector(FILL, vec![0])], row, filled(row, 0.0))?;
+            let fill = self.add_parameter(vec![NamedTensor::vector(FILL, vec![0])], row, filled(row, 0.0))?;
             self.parameters.last_mut().expect("one was just added").copies = row.columns();
             fill
         } else {
             self.vector(FILL, scaling, filled(scaling, 0.0))?
         };
         let mut feature_of_column = vec![];
-        if format != MemoryFormat::ChannelsLast || shape.grid().pixels() > 1 {
+        if format != MemoryFormat::ChannelsLast || shape.nhwc().pixels() > 1 {
             let mut table = vec![MAX_ROW_FEATURES as f32; 4 * shape.width()];
             shape.columns().into_iter().enumerate().for_each(|(feature, column)| table[column] = feature as f32);
-            feature_of_column.push(self.add_parameter(vec![], row, Origin::Graph(table))?);
+            feature_of_column.push(self.add_parameter(vec![], row, ParameterKind::Buffer(table))?);
         }
 
         let read = Op::Pointwise(Pointwise::ReadExamples { features: layout.features(), bytes });
@@ -69,5 +69,10 @@ impl Graph {
         check_layout("the list of classes", layout)?;
         let shape = Shape { rows: self.batch, batched: true, layout, format: MemoryFormat::ChannelsLast };
         Ok(self.push("labels", Op::Pointwise(Pointwise::OneHot), &[], shape))
+    }
+
+    /// How many classes its labels have, if it reads any.
+    pub(crate) fn classes(&self) -> Option<usize> {
+        self.nodes.iter().filter(|it| it.op == Op::Pointwise(Pointwise::OneHot)).map(|it| it.shape.channels()).min()
     }
 }

@@ -12,7 +12,7 @@ impl Graph {
         let [a, b] = self.as_matrices("matmul", [a, b])?;
         let (first, second) = (self.shape(a), self.shape(b));
         let needs = format!("a second value of {} pixels", first.channels());
-        self.require(first.channels() == second.grid().pixels(), "matmul", &needs, b)?;
+        self.require(first.channels() == second.nhwc().pixels(), "matmul", &needs, b)?;
         self.batched_product([a, b], Direction::Forward, second.channels())
     }
 
@@ -22,15 +22,15 @@ impl Graph {
         let (first, second) = (self.shape(a), self.shape(b));
         let needs = format!("a second value of {} channels", first.channels());
         self.require(first.channels() == second.channels(), "matmul_transposed", &needs, b)?;
-        self.batched_product([a, b], Direction::InputGradient, second.grid().pixels())
+        self.batched_product([a, b], Direction::InputGradient, second.nhwc().pixels())
     }
 
-    /// aᵀ b of two vectors, summed over the batch, as for a covariance: a row for each feature of `a`, then rows of zeros
-    /// up to a multiple of four. It has no gradient.
+    /// aᵀ b, as R's `crossprod`: the outer products of two vectors, summed over the batch. It has a row for each feature
+    /// of `a`, then rows of zeros up to a multiple of four. It has no gradient.
     pub fn cross_product(&mut self, a: Value, b: Value) -> Result<Value> {
         let [a, b] = self.as_matrices("cross_product", [a, b])?;
         let (first, second) = (self.shape(a), self.shape(b));
-        self.require(first.grid().pixels() == 1, "cross_product", "a vector", a)?;
+        self.require(first.nhwc().pixels() == 1, "cross_product", "a vector", a)?;
         let (kind, direction) = (ProductKind::Dense, Direction::WeightGradient);
         let product = Product { kind, direction, examples: first.rows, inputs: first.width(), outputs: second.width() };
         let b = self.pointwise(Pointwise::MaskRows, &[b], second);
@@ -46,12 +46,12 @@ impl Graph {
 
     /// `b` stands in the place of a layer's weights.
     fn batched_product(&mut self, [a, b]: [Value; 2], direction: Direction, channels: usize) -> Result<Value> {
-        let (first, weights) = (self.shape(a), self.shape(b).grid());
+        let (first, weights) = (self.shape(a), self.shape(b).nhwc());
         let shape = Shape { layout: first.layout.with_channels(channels), ..first };
         check_layout("matmul", shape.layout)?;
-        let kind = ProductKind::Batched { rows: first.grid().pixels(), weight_rows: weights.pixels() };
+        let kind = ProductKind::Batched { rows: first.nhwc().pixels(), weight_rows: weights.pixels() };
         let inputs = weights.pixels().div_ceil(4);
-        let product = Product { kind, direction, examples: first.rows, inputs, outputs: weights.depth };
+        let product = Product { kind, direction, examples: first.rows, inputs, outputs: weights.channel_vec4s };
         Ok(self.push("matmul", Op::Product(product), &[a, b], shape))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::error::{Result, check_layout, check_size};
-use super::parameter::Origin;
+use super::parameter::ParameterKind;
 use super::shape::Shape;
 use super::{Graph, Layout, MemoryFormat, Op, Value};
 use crate::kernels::Pointwise;
@@ -82,7 +82,10 @@ impl Graph {
 
     /// The value with zeros in any border. Only the batch and the likelihoods keep them there.
     pub(super) fn with_zero_border(&mut self, x: Value) -> Result<Value> {
-        let is_zero = matches!(self.node(x).op, Op::Pointwise(Pointwise::Fill | Pointwise::Formula(_)));
+        let is_target = |&input: &Value| {
+            matches!(self.node(input).op, Op::Pointwise(Pointwise::Standardise | Pointwise::Binarize(_)))
+        };
+        let is_zero = self.node(x).inputs.iter().any(is_target);
         if is_zero { Ok(x) } else { self.without_border(x) }
     }
 
@@ -96,7 +99,7 @@ impl Graph {
     }
 
     /// The gradient of a gather by its input. No element is gathered twice, so it is a gather too.
-    pub(super) fn scatter(&mut self, upstream: Value, gathered: Value) -> Result<Value> {
+    pub(super) fn gather_backward(&mut self, upstream: Value, gathered: Value) -> Result<Value> {
         let (to, inputs) = (self.shape(gathered), self.node(gathered).inputs.clone());
         let from = self.shape(inputs[0]);
         let table = self.parameters.iter().find(|it| it.value == inputs[1]).and_then(|it| it.preset());
@@ -126,7 +129,7 @@ impl Graph {
 
     fn gather_columns(&mut self, x: Value, to: Shape, table: Vec<f32>) -> Result<Value> {
         check_size(&format!("the padded size of {}", self.node(x).name), 4 * self.shape(x).width(), MAX_GATHERED_ROW)?;
-        let table = self.add_parameter(vec![], Shape::unbatched(to.layout, to.format), Origin::Graph(table))?;
+        let table = self.add_parameter(vec![], Shape::unbatched(to.layout, to.format), ParameterKind::Buffer(table))?;
         let x = self.stored(x);
         Ok(self.pointwise(Pointwise::Gather, &[x, table], to))
     }

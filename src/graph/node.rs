@@ -15,7 +15,7 @@ pub(crate) enum Op {
     State,
     Constant(f32),
     /// The objective's gradient by one of its terms: where backpropagation starts.
-    Seed {
+    GradOutput {
         beta: bool,
     },
     /// Broadcasts its inputs to its own shape.
@@ -46,6 +46,6 @@ impl Op {
 
     /// Whether it is written into the code of the pointwise ops that use it, and never stored.
     pub fn is_inline(self) -> bool {
-        matches!(self, Self::Constant(_) | Self::Seed { .. })
+        matches!(self, Self::Constant(_) | Self::GradOutput { .. })
     }
 }

@@ -54,25 +54,25 @@ impl Init {
     }
 }
 
-/// Who gives a parameter its value.
+/// As PyTorch's modules have them.
 #[derive(Clone, Debug)]
-pub(crate) enum Origin {
+pub(crate) enum ParameterKind {
     /// It is one of the network's weights, which the host loads.
-    Weights(Init),
+    Trainable(Init),
     /// The graph gives the device's whole matrix, as for a table of indices. The host may replace one that has a name.
-    Graph(Vec<f32>),
+    Buffer(Vec<f32>),
 }
 
 /// A named tensor. Its element (i, j), with the later axes flattened, lies at `outer[i] + inner[j]` floats.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Part {
+pub(crate) struct NamedTensor {
     pub name: String,
     pub shape: Vec<usize>,
     pub outer: Vec<usize>,
     pub inner: Vec<usize>,
 }
 
-impl Part {
+impl NamedTensor {
     pub fn vector(name: &str, columns: Vec<usize>) -> Self {
         Self { name: name.into(), shape: vec![columns.len()], outer: columns, inner: vec![0] }
     }
@@ -90,8 +90,8 @@ impl Part {
 pub(crate) struct Parameter {
     pub value: Value,
     /// Several where layers share one matrix product.
-    pub parts: Vec<Part>,
-    pub origin: Origin,
+    pub parts: Vec<NamedTensor>,
+    pub kind: ParameterKind,
     /// Where each element's copies lie, from its position.
     pub copies: Vec<usize>,
     /// The least that training may make it.
@@ -106,16 +106,16 @@ pub(crate) struct Parameter {
 
 impl Parameter {
     pub fn is_weights(&self) -> bool {
-        matches!(self.origin, Origin::Weights(_))
+        matches!(self.kind, ParameterKind::Trainable(_))
     }
 
     /// The device's matrix before the host gives one, unless that is zero.
     pub fn preset(&self) -> Option<&[f32]> {
-        if let Origin::Graph(matrix) = &self.origin { Some(matrix) } else { None }
+        if let ParameterKind::Buffer(matrix) = &self.kind { Some(matrix) } else { None }
     }
 
     /// Fills the device's matrix from the tensors named `prefix` and a part's name; else gives the part that is wrong.
-    pub fn pack(&self, weights: &Weights, prefix: &str, matrix: &mut [f32]) -> Result<(), &Part> {
+    pub fn pack(&self, weights: &Weights, prefix: &str, matrix: &mut [f32]) -> Result<(), &NamedTensor> {
         for part in &self.parts {
             let array = weights.get(&format!("{prefix}{}", part.name));
             let array = array.filter(|it| it.shape == part.shape && it.values.len() == part.len()).ok_or(part)?;

@@ -52,10 +52,11 @@ impl Graph {
     /// Reduces all that broadcasting from this shape would repeat: the reverse of [`Self::expanded`].
     pub(super) fn reduced(&mut self, mut x: Value, reducer: Reducer, to: Shape) -> Value {
         let from = self.shape(x);
-        let [large, small] = [from, to].map(|it| it.grid());
+        let [large, small] = [from, to].map(|it| it.nhwc());
         // In memory order, each axis is the part that is kept, then the run that is reduced.
-        let kept = [to.rows, small.height, small.width, small.depth];
-        let mut runs = [from.rows / kept[0], large.height / kept[1], large.width / kept[2], large.depth / kept[3]];
+        let kept = [to.rows, small.height, small.width, small.channel_vec4s];
+        let mut runs =
+            [from.rows / kept[0], large.height / kept[1], large.width / kept[2], large.channel_vec4s / kept[3]];
         let mut across_lanes = to.format == MemoryFormat::Replicated && from.format != to.format;
         // Runs with nothing kept between them are one reduction. The innermost goes first.
         while let Some(last) = runs.iter().rposition(|&run| run > 1).or(across_lanes.then_some(3)) {

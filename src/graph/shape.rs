@@ -1,8 +1,8 @@
 //! A tensor's axes, and the order of its elements on the device.
 
-use crate::kernels::{Grid, Lanes};
+use crate::kernels::{Lanes, Nhwc};
 
-/// A tensor's axes after the batch. On the host its elements are always in PyTorch's order.
+/// A tensor's shape after the batch axis. On the host its elements are always in PyTorch's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// One number.
@@ -100,22 +100,22 @@ impl Shape {
         places(self) == places(&other)
     }
 
-    pub fn grid(&self) -> Grid {
+    pub fn nhwc(&self) -> Nhwc {
         let [channels, height, width] = self.layout.axes();
-        let depth = match self.format {
+        let channel_vec4s = match self.format {
             MemoryFormat::ChannelsLast | MemoryFormat::Interleaved => channels.div_ceil(4),
             MemoryFormat::EvenLanes => channels.div_ceil(2),
             MemoryFormat::Replicated => channels,
             MemoryFormat::SpaceToDepth => {
-                return Grid { height: height / 2 + 1, width: width / 2 + 1, depth: channels };
+                return Nhwc { height: height / 2 + 1, width: width / 2 + 1, channel_vec4s: channels };
             }
         };
-        Grid { height, width, depth }
+        Nhwc { height, width, channel_vec4s }
     }
 
     /// The length of a row, in vec4s.
     pub fn width(&self) -> usize {
-        self.grid().pixels() * self.grid().depth
+        self.nhwc().pixels() * self.nhwc().channel_vec4s
     }
 
     /// Rows and width, which is all that a kernel knows of a shape.
@@ -135,10 +135,12 @@ impl Shape {
 
     /// Each feature's place in a row, in floats.
     pub fn columns(&self) -> Vec<usize> {
-        let ([_, height, width], grid) = (self.layout.axes(), self.grid());
+        let ([_, height, width], nhwc) = (self.layout.axes(), self.nhwc());
         let pixel_offset = |pixel: usize| match (self.format, pixel / width + 1, pixel % width + 1) {
-            (MemoryFormat::SpaceToDepth, y, x) => (y / 2 * grid.width + x / 2) * 4 * grid.depth + y % 2 * 2 + x % 2,
-            _ => pixel * 4 * grid.depth,
+            (MemoryFormat::SpaceToDepth, y, x) => {
+                (y / 2 * nhwc.width + x / 2) * 4 * nhwc.channel_vec4s + y % 2 * 2 + x % 2
+            }
+            _ => pixel * 4 * nhwc.channel_vec4s,
         };
         let column =
             |feature| self.channel_offset(feature / (height * width)) + pixel_offset(feature % (height * width));
@@ -158,6 +160,6 @@ impl Shape {
             MemoryFormat::EvenLanes => 2,
         };
         let used = step * self.channels();
-        (!used.is_multiple_of(4) || step > 1).then_some(Lanes { period: self.grid().depth, used, step })
+        (!used.is_multiple_of(4) || step > 1).then_some(Lanes { period: self.nhwc().channel_vec4s, used, step })
     }
 }

@@ -7,7 +7,7 @@ use super::passes::all_of;
 use super::pca::projections;
 use super::residuals::{Cell, Residuals};
 use crate::data::Dataset;
-use crate::model::{Parts, Pass, Purpose, Result, check_count, require_examples};
+use crate::model::{Algorithm, Pass, Purpose, Result, check_count, require_examples};
 
 const MAX_DRAWS: usize = 1_000_000;
 /// Draws in one step, at most, and the device memory that one example's may take.
@@ -59,20 +59,20 @@ impl Inference<'_> {
         importance_samples.iter().try_for_each(|&draws| check_count("importance_samples", draws, MAX_DRAWS))?;
         require_examples("eval", 1, data.len())?;
         self.check_unclipped(data)?;
-        let (model, parts, latent) = (self.model, self.model.parts(), self.model.architecture().latent);
+        let (model, algorithm, latent) = (self.model, self.model.algorithm(), self.model.architecture().latent);
         let mut sums = Sums { kl_by_latent: vec![0.0; latent], codes: vec![[0.0; 2]; latent], ..Sums::default() };
-        self.add_reconstructions(data, &parts, &mut sums)?;
-        let (has_density, draws) = match parts {
-            Parts::Pca(_) => (true, None),
-            Parts::Autoencoder(it) if it.is_variational() => {
+        self.add_reconstructions(data, &algorithm, &mut sums)?;
+        let (has_density, draws) = match algorithm {
+            Algorithm::Pca(_) => (true, None),
+            Algorithm::Autoencoder(it) if it.is_variational() => {
                 let wanted = importance_samples.unwrap_or(model.usual_draws());
                 (true, Some(self.add_draws(data, wanted, seed, &mut sums)?))
             }
-            Parts::Autoencoder(_) => self.add_draws(data, 1, seed, &mut sums).map(|_| (false, None))?,
+            Algorithm::Autoencoder(_) => self.add_draws(data, 1, seed, &mut sums).map(|_| (false, None))?,
         };
 
         let count = data.len() as f64;
-        let log_scale = (0..data.len()).map(model.units.log_scales(data)).sum::<f64>() / count;
+        let log_scale = (0..data.len()).map(model.scaler.log_scales(data)).sum::<f64>() / count;
         let (reconstruction, kl) = (sums.reconstruction / count + log_scale, sums.kl / count);
         let is_active = |[sum, squares]: &&[f64; 2]| squares / count - (sum / count).powi(2) > ACTIVE_VARIANCE;
         Ok(Metrics {
@@ -89,11 +89,12 @@ impl Inference<'_> {
     }
 
     /// Adds what follows from the mean codes, which for PCA is everything.
-    fn add_reconstructions(&mut self, data: &Dataset, parts: &Parts, sums: &mut Sums) -> Result<()> {
+    fn add_reconstructions(&mut self, data: &Dataset, algorithm: &Algorithm, sums: &mut Sums) -> Result<()> {
         let (model, latent) = (self.model, self.model.architecture().latent);
         let residuals = Residuals::new(model, data);
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
-            let add = |(sum, cells), it: Cell| (sum + (it.error * model.units.scale_of(it.feature)).powi(2), cells + 1);
+            let add =
+                |(sum, cells), it: Cell| (sum + (it.error * model.scaler.scale_of(it.feature)).powi(2), cells + 1);
             for (squared_error, cells) in residuals.fold(examples, &outputs.decoded, (0.0, 0), add) {
                 sums.squared_error += squared_error;
                 sums.cells += cells;
@@ -102,13 +103,13 @@ impl Inference<'_> {
                 for ([sum, squares], &code) in sums.codes.iter_mut().zip(codes) {
                     (*sum, *squares) = (*sum + f64::from(code), *squares + f64::from(code).powi(2));
                 }
-                let kls = match parts {
-                    Parts::Pca(pca) => pca.kl(codes.iter().map(|&code| f64::from(code).powi(2))).collect(),
-                    Parts::Autoencoder(it) => it.prior(data.labels().is_some()).kl_corrections(codes),
+                let kls = match algorithm {
+                    Algorithm::Pca(pca) => pca.kl(codes.iter().map(|&code| f64::from(code).powi(2))).collect(),
+                    Algorithm::Autoencoder(it) => it.prior(data.labels().is_some()).kl_corrections(codes),
                 };
                 add_each(&mut sums.kl_by_latent, kls.into_iter());
             }
-            if let Parts::Pca(pca) = parts {
+            if let Algorithm::Pca(pca) = algorithm {
                 sums.nll += projections(&residuals, examples, &outputs).map(|it| pca.nll(&it)).sum::<f64>();
                 sums.kl = sums.kl_by_latent.iter().sum();
                 sums.reconstruction = sums.nll - sums.kl;
@@ -128,7 +129,7 @@ impl Inference<'_> {
         let (mut bounds, mut step) = (Vec::new(), 0);
         self.pass_over_some(data, &all_of(data), pass, rounds, seed, |examples, outputs| {
             bounds.resize(examples.len(), f64::INFINITY);
-            for (bound, &more) in bounds.iter_mut().zip(&outputs.bound) {
+            for (bound, &more) in bounds.iter_mut().zip(&outputs.iwae_loss) {
                 *bound = bound.min(more.into()) - (-(*bound - f64::from(more)).abs()).exp().ln_1p();
             }
             sums.reconstruction += total(&outputs.reconstruction) / all;

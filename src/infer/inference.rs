@@ -92,7 +92,7 @@ impl Inference<'_> {
         let Compiled { program, outputs, has_weights, .. } = &mut self.programs.compiled[index];
         if !*has_weights {
             program.update(&self.model.weights)?;
-            program.update(&self.model.parts().derived_weights())?;
+            program.update(&self.model.algorithm().derived_weights())?;
             *has_weights = true;
         }
         Ok((program, *outputs))

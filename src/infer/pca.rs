@@ -30,7 +30,7 @@ pub(super) fn projections(
     examples: &[u32],
     outputs: &Outputs,
 ) -> impl Iterator<Item = Projection> {
-    let add = |(present, sum), cell: Cell| (present + 1, sum + cell.misfit * cell.misfit);
+    let add = |(present, sum), cell: Cell| (present + 1, sum + cell.excess_error * cell.excess_error);
     let errors = residuals.fold(examples, &outputs.decoded, (0_usize, 0.0), add);
     outputs.codes.chunks(outputs.codes.len() / examples.len()).zip(errors).map(|(codes, (present, squared_error))| {
         let squared_codes = codes.iter().map(|&code| f64::from(code).powi(2)).collect();

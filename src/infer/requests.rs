@@ -29,7 +29,7 @@ impl Inference<'_> {
     pub fn decode(&mut self, codes: &[f64]) -> Result<Vec<f64>> {
         let (model, mut decoded) = (self.model, Vec::new());
         self.decode_codes(&codes.iter().map(|&code| code as f32).collect::<Vec<_>>(), |means| {
-            decoded.extend(model.units.restore(means));
+            decoded.extend(model.scaler.restore(means));
             Ok(())
         })?;
         Ok(decoded)
@@ -56,7 +56,7 @@ impl Inference<'_> {
                 receive(&Vec::from_iter(finite(outputs.codes)?.into_iter().map(f64::from)))
             }),
             Request::Reconstruct(data) => self.pass_over(data, Pass::Reconstruct, |_, outputs| {
-                receive(&model.units.restore(finite(outputs.decoded)?))
+                receive(&model.scaler.restore(finite(outputs.decoded)?))
             }),
             Request::Sample(options) => self.stream_samples(options, receive),
             Request::Decode(codes) => {
@@ -73,7 +73,7 @@ impl Inference<'_> {
                         .iter()
                         .zip(codes.origin().iter().cycle())
                         .map(|(&x, origin)| (f64::from(x) + origin) as f32);
-                    self.decode_codes(&whole.collect::<Vec<_>>(), |means| receive(&model.units.restore(means)))
+                    self.decode_codes(&whole.collect::<Vec<_>>(), |means| receive(&model.scaler.restore(means)))
                 })
             }
         }

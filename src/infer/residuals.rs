@@ -29,13 +29,14 @@ pub(super) struct Cell {
     pub error: f64,
     /// The error's size, less what rounding explains. In a column of huge values, rounding alone would outweigh
     /// the real errors of all the others.
-    pub misfit: f64,
+    pub excess_error: f64,
 }
 
 impl<'a> Residuals<'a> {
     pub fn new(model: &Model, data: &'a Dataset) -> Self {
-        let units = model.units.offset.iter().zip(&model.units.scale).cycle().zip(model.units.ranges.iter().cycle());
-        let features = units.take(model.form().features()).map(|((&offset, scale), range)| Feature {
+        let scaler =
+            model.scaler.offset.iter().zip(&model.scaler.scale).cycle().zip(model.scaler.ranges.iter().cycle());
+        let features = scaler.take(model.form().features()).map(|((&offset, scale), range)| Feature {
             offset,
             gain: scale.recip(),
             deviation: range.variance.sqrt() / scale,
@@ -58,11 +59,11 @@ impl<'a> Residuals<'a> {
 
     fn cells(&self, row: usize, example: u32, decoded: &[f32]) -> impl Iterator<Item = Cell> {
         let cells = self.data.example(example as usize).into_iter().zip(&self.features).zip(decoded).enumerate();
-        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(move |(feature, ((value, units), &decoded))| {
-            let error = (value - units.offset) * units.gain - f64::from(decoded);
-            let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + units.deviation);
+        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(move |(feature, ((value, scaler), &decoded))| {
+            let error = (value - scaler.offset) * scaler.gain - f64::from(decoded);
+            let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + scaler.deviation);
             // Unlike `max`, this keeps the NaN of an overflow.
-            Cell { row, feature, error, misfit: if excess < 0.0 { 0.0 } else { excess } }
+            Cell { row, feature, error, excess_error: if excess < 0.0 { 0.0 } else { excess } }
         })
     }
 }

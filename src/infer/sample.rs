@@ -10,7 +10,7 @@ use super::Inference;
 use super::mixture::Mixture;
 use super::passes::all_of;
 use crate::data::{Dataset, Form};
-use crate::model::{Model, Parts, Pass, Result, check_count, class_index, require, require_examples};
+use crate::model::{Algorithm, Model, Pass, Result, check_count, class_index, require, require_examples};
 
 /// Codes that are drawn or decoded at a time.
 pub(super) const CHUNK: usize = 1 << 16;
@@ -62,18 +62,18 @@ impl Inference<'_> {
             random.set_stream(stream);
             random
         });
-        let (model, parts, class) = (self.model, self.model.parts(), options.class.as_deref());
+        let (model, algorithm, class) = (self.model, self.model.algorithm(), options.class.as_deref());
         let mixture = match options.like {
             Some(data) => self.mixture_like(data, class, options.seed, &mut for_fit)?,
-            None => prior(model, &parts, class)?,
+            None => prior(model, &algorithm, class)?,
         };
         for first in (0..options.count).step_by(CHUNK) {
             let mut codes = Vec::new();
             (first..options.count.min(first + CHUNK))
                 .for_each(|_| mixture.draw(options.temperature, &mut for_codes, &mut codes));
             self.decode_codes(&codes, |means| match model.form() {
-                Form::Table { .. } => receive(&draw_rows(model, &parts, means, &mut for_cells)),
-                Form::Pictures { .. } => receive(&model.units.restore(means)),
+                Form::Table { .. } => receive(&draw_rows(model, &algorithm, means, &mut for_cells)),
+                Form::Pictures { .. } => receive(&model.scaler.restore(means)),
             })?;
         }
         Ok(())
@@ -105,28 +105,28 @@ impl Inference<'_> {
     }
 }
 
-fn prior(model: &Model, parts: &Parts, class: Option<&str>) -> Result<Mixture> {
+fn prior(model: &Model, algorithm: &Algorithm, class: Option<&str>) -> Result<Mixture> {
     let problem = "needs a cvae, or else option `like` with option `labels`";
     require(class.is_none() || !model.classes().is_empty(), "class", problem)?;
     let (latent, class) = (model.architecture().latent, class.map(|it| class_index(model.classes(), it)).transpose()?);
-    let (components, deviations) = match parts {
-        Parts::Autoencoder(it) => (it.prior(false).components(latent, class), Array1::ones(latent)),
-        Parts::Pca(pca) => (vec![(1.0, vec![0.0; latent])], pca.deviations().collect()),
+    let (components, deviations) = match algorithm {
+        Algorithm::Autoencoder(it) => (it.prior(false).components(latent, class), Array1::ones(latent)),
+        Algorithm::Pca(pca) => (vec![(1.0, vec![0.0; latent])], pca.deviations().collect()),
     };
     let (weights, means) = components.into_iter().map(|(weight, mean)| (weight, Array1::from(mean))).unzip();
     Mixture::diagonal(weights, means, deviations)
 }
 
 /// Turns the means of table rows into draws that their columns could have held, in the user's units.
-fn draw_rows(model: &Model, parts: &Parts, means: Vec<f32>, random: &mut ChaCha8Rng) -> Vec<f64> {
-    let draw = |(mean, column): (f32, usize)| match parts {
-        Parts::Autoencoder(it) => it.likelihood.draw(column, mean.into(), random),
-        Parts::Pca(pca) => f64::from(mean) + pca.noise.sqrt() * random.sample::<f64, _>(StandardNormal),
+fn draw_rows(model: &Model, algorithm: &Algorithm, means: Vec<f32>, random: &mut ChaCha8Rng) -> Vec<f64> {
+    let draw = |(mean, column): (f32, usize)| match algorithm {
+        Algorithm::Autoencoder(it) => it.likelihood.draw(column, mean.into(), random),
+        Algorithm::Pca(pca) => f64::from(mean) + pca.noise.sqrt() * random.sample::<f64, _>(StandardNormal),
     };
-    let mut cells = model.units.restore(means.into_iter().zip((0..model.units.ranges.len()).cycle()).map(draw));
-    for (cell, range) in cells.iter_mut().zip(model.units.ranges.iter().cycle()) {
+    let mut cells = model.scaler.restore(means.into_iter().zip((0..model.scaler.ranges.len()).cycle()).map(draw));
+    for (cell, range) in cells.iter_mut().zip(model.scaler.ranges.iter().cycle()) {
         // Adding zero turns the -0 that rounding can give into 0.
-        *cell = if range.whole { cell.round() + 0.0 } else { *cell }.clamp(range.min, range.max);
+        *cell = if range.is_integer { cell.round() + 0.0 } else { *cell }.clamp(range.min, range.max);
     }
     cells
 }

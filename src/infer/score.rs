@@ -5,7 +5,7 @@ use super::passes::all_of;
 use super::pca::projections;
 use super::residuals::{Cell, Residuals};
 use crate::data::{Dataset, Form};
-use crate::model::{Error, LARGEST_INPUT, Model, Parts, Pass, Purpose, Result};
+use crate::model::{Algorithm, Error, LARGEST_INPUT, Model, Pass, Purpose, Result};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -62,13 +62,13 @@ impl Inference<'_> {
     /// Fails as cancelled once it is told to `stop`.
     pub(crate) fn score_some(&mut self, data: &Dataset, examples: &[u32], stop: &dyn Fn() -> bool) -> Result<Vec<f32>> {
         let (model, pass, count) = (self.model, self.model.scoring_pass(), examples.len());
-        let (log_scale, mut scores) = (model.units.log_scales(data), Vec::with_capacity(examples.len()));
+        let (log_scale, mut scores) = (model.scaler.log_scales(data), Vec::with_capacity(examples.len()));
         let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
-        let (parts, log_draws) = (model.parts(), (model.usual_draws() as f64).ln());
+        let (algorithm, log_draws) = (model.algorithm(), (model.usual_draws() as f64).ln());
         self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
-            let nlls: Vec<f64> = match &parts {
-                Parts::Autoencoder(_) => outputs.bound.iter().map(|&it| f64::from(it) + log_draws).collect(),
-                Parts::Pca(pca) => projections(&residuals, examples, &outputs).map(|it| pca.nll(&it)).collect(),
+            let nlls: Vec<f64> = match &algorithm {
+                Algorithm::Autoencoder(_) => outputs.iwae_loss.iter().map(|&it| f64::from(it) + log_draws).collect(),
+                Algorithm::Pca(pca) => projections(&residuals, examples, &outputs).map(|it| pca.nll(&it)).collect(),
             };
             // Only an extreme example overflows or is clipped, so it gets the highest score.
             let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
@@ -83,13 +83,15 @@ impl Inference<'_> {
 
     /// The column that lies the most deviations from its decoding; for PCA, from what the other columns predict.
     fn worst_columns(&mut self, data: &Dataset) -> Result<Vec<u32>> {
-        let (model, parts, mut worst) = (self.model, self.model.parts(), Vec::with_capacity(data.len()));
-        let misfit_of: Misfit = match &parts {
-            Parts::Autoencoder(it) => Box::new(|cell, _| it.likelihood.misfit(cell.feature, cell.misfit)),
-            Parts::Pca(pca) => {
+        let (model, algorithm, mut worst) = (self.model, self.model.algorithm(), Vec::with_capacity(data.len()));
+        let misfit_of: Misfit = match &algorithm {
+            Algorithm::Autoencoder(it) => {
+                Box::new(|cell, _| it.likelihood.residual_score(cell.feature, cell.excess_error))
+            }
+            Algorithm::Pca(pca) => {
                 let inverse = pca.inverse_covariance();
                 Box::new(move |cell, codes| {
-                    inverse.squared_deviations(cell.feature, cell.misfit.copysign(cell.error), codes)
+                    inverse.squared_deviations(cell.feature, cell.excess_error.copysign(cell.error), codes)
                 })
             }
         };
@@ -125,9 +127,9 @@ impl Model {
     }
 
     fn scoring_pass(&self) -> Pass {
-        match self.parts() {
-            Parts::Pca(_) => Pass::Reconstruct,
-            Parts::Autoencoder(_) => {
+        match self.algorithm() {
+            Algorithm::Pca(_) => Pass::Reconstruct,
+            Algorithm::Autoencoder(_) => {
                 Pass::Measure { draws: self.usual_draws(), labelled: false, purpose: Purpose::Score }
             }
         }

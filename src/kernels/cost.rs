@@ -21,14 +21,14 @@ impl Tile {
     pub(crate) fn is_wasteful(&self, product: &Product, profile: &Profile) -> bool {
         let is_long = profile.occupancy.is_some() && self.terms(product) > LONG_LOOP * self.side;
         let share = if is_long { 2.0 } else { FILLED_SHARE };
-        let idle = (self.groups(product) as f64) < share * profile.filling_groups() as f64;
+        let idle = (self.groups(product) as f64) < share * profile.saturating_groups() as f64;
         product.flops() > FILLING_FLOPS && (idle || self.padded_flops(product) > MOST_PADDING * product.flops())
     }
 
     /// About how many registers a thread takes. Fitted to what RADV's compiler reports.
     pub(super) fn registers(&self, product: &Product, profile: &Profile) -> usize {
         let [down, across] = self.blocks;
-        let each_address = product.operands().map(|matrix| if matrix.view.has_windows() { 3 } else { 1 });
+        let each_address = product.operands().map(|matrix| if matrix.view.is_im2col() { 3 } else { 1 });
         let prefetched = |each_value: usize| -> usize {
             let stagings = self.staging(product).into_iter().zip(each_address);
             stagings.map(|(it, address)| (it.rows * it.width).div_ceil(profile.threads) * (each_value + address)).sum()
@@ -55,16 +55,16 @@ impl Tile {
     pub(crate) fn work(&self, product: &Product, profile: &Profile, resident: usize) -> Costs {
         let [down, across] = self.blocks.map(|blocks| blocks as f64);
         let (blocks, iterations) = (down * across, self.counts(product)[2] as f64);
-        let waves = self.groups(product).div_ceil(profile.units);
-        let (rounds, waves) = (waves.div_ceil(resident) as f64, waves as f64);
+        let groups_a_unit = self.groups(product).div_ceil(profile.units);
+        let (waves, groups_a_unit) = (groups_a_unit.div_ceil(resident) as f64, groups_a_unit as f64);
         let mut work = Costs {
-            iteration: waves * iterations,
-            load_latency: rounds * iterations,
-            epilogue: waves * blocks,
-            block_select: waves * blocks * blocks,
-            merge: if self.workers[2] > 1 { waves * blocks } else { 0.0 },
-            epilogue_latency: rounds * blocks,
-            workgroup: waves,
+            iteration: groups_a_unit * iterations,
+            load_latency: waves * iterations,
+            epilogue: groups_a_unit * blocks,
+            block_select: groups_a_unit * blocks * blocks,
+            merge: if self.workers[2] > 1 { groups_a_unit * blocks } else { 0.0 },
+            epilogue_latency: waves * blocks,
+            workgroup: groups_a_unit,
             compile: blocks * blocks,
             ..Costs::default()
         };
@@ -74,7 +74,7 @@ impl Tile {
                 (1.0, (m * n * product.batches() * self.splits) as f64 / profile.units as f64);
         }
 
-        let steps = waves * iterations * self.unroll as f64;
+        let steps = groups_a_unit * iterations * self.unroll as f64;
         // A warp takes as long whether or not its scheduler has others to run.
         let busy_steps = steps * (self.worker_count() as f64 / profile.threads as f64).max(0.5);
         match self.main_loop {
@@ -99,14 +99,14 @@ impl Tile {
                 work.staged_byte += work.iteration * bytes as f64;
             }
             work.fetched_byte += work.iteration * bytes as f64;
-            work.window_load += if matrix.view.has_windows() { loads } else { 0.0 };
+            work.window_load += if matrix.view.is_im2col() { loads } else { 0.0 };
         }
         work
     }
 }
 
 impl View {
-    fn has_windows(self) -> bool {
+    fn is_im2col(self) -> bool {
         matches!(self, Self::Im2col | Self::PhasePixels)
     }
 }

@@ -51,7 +51,7 @@ impl Dispatch {
     pub(crate) fn independent(mut tasks: Vec<Task>, profile: &Profile) -> Self {
         // The slowest workgroups start first, so that quick ones fill the gaps at the end.
         tasks.sort_by_key(|task| std::cmp::Reverse((task.padded_flops() / task.groups as f64) as u64));
-        let interleave = if profile.static_scheduling && tasks.len() > 1 { profile.filling_groups() } else { 1 };
+        let interleave = if profile.static_scheduling && tasks.len() > 1 { profile.saturating_groups() } else { 1 };
         let launches = launches(tasks.iter().map(|task| (task.groups, task.work())), interleave, profile);
         let (groups, memory) = (tasks.iter().map(|task| task.groups).sum(), room_for(&tasks, 0));
         Self { tasks, chained: false, groups, launches, memory }

@@ -3,12 +3,12 @@
 use minijinja::context;
 
 use super::template::{Code, Sizes};
-use super::{Formula, Grid, LOSS_SCALE, Lanes, Noise, Pointwise, Storage, Tensor};
+use super::{Formula, LOSS_SCALE, Lanes, Nhwc, Noise, Pointwise, Storage, Tensor};
 
-/// Where a stage gets an argument.
+/// Where an op gets an argument.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Input {
-    /// An earlier stage.
+    /// An earlier op.
     Local(usize),
     /// One of the epilogue's fetches.
     Fetched(usize),
@@ -16,21 +16,21 @@ pub(crate) enum Input {
     Gathered(Tensor),
     Constant(f32),
     /// The objective's gradient by one of its terms, times beta or not.
-    Seed {
+    GradOutput {
         beta: bool,
     },
 }
 
-/// A tensor of which each cell loads one vec4. A smaller one is broadcast: each row and pixel repeats in a run.
+/// A tensor of which each destination loads one vec4. A smaller one is broadcast: each row and pixel repeats in a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Fetch {
     pub tensor: Tensor,
-    /// Its own grid and that of the cells, if it is broadcast from several pixels to more.
-    pub grids: Option<[Grid; 2]>,
+    /// Its own extent and that of the output, if it is broadcast from several pixels to more.
+    pub broadcast: Option<[Nhwc; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stage {
+pub(crate) struct FusedOp {
     /// None stands for the main loop's result.
     pub op: Option<Pointwise>,
     pub inputs: Vec<Input>,
@@ -39,7 +39,7 @@ pub(crate) struct Stage {
     pub stores: Vec<Tensor>,
 }
 
-/// Stages that all have one shape.
+/// Ops that all have one shape.
 #[derive(Clone, Debug)]
 pub(crate) struct Epilogue {
     pub rows: usize,
@@ -47,26 +47,26 @@ pub(crate) struct Epilogue {
     /// None where the rows are not a batch's.
     pub rows_an_example: Option<usize>,
     pub fetches: Vec<Fetch>,
-    pub stages: Vec<Stage>,
+    pub ops: Vec<FusedOp>,
 }
 
 impl Epilogue {
     pub(super) fn tensors(&self) -> impl Iterator<Item = &Tensor> {
-        let inputs = self.stages.iter().flat_map(|stage| &stage.inputs);
+        let inputs = self.ops.iter().flat_map(|fused| &fused.inputs);
         let gathered = inputs.filter_map(|input| if let Input::Gathered(tensor) = input { Some(tensor) } else { None });
-        let stores = self.stages.iter().flat_map(|stage| &stage.stores);
+        let stores = self.ops.iter().flat_map(|fused| &fused.stores);
         self.fetches.iter().map(|fetch| &fetch.tensor).chain(gathered).chain(stores)
     }
 
-    /// `channels` is the range of the cells' `channel`. `shared` code is the same for all sizes.
-    pub(super) fn code(&self, channels: usize, status: Tensor, shared: bool) -> Code {
-        let mut writer = Writer { epilogue: self, channels, status, shared, tensors: vec![], sizes: Sizes::new() };
+    /// `channels` is the range of the destinations' `channel`. `generic` code is the same for all sizes.
+    pub(super) fn code(&self, channels: usize, status: Tensor, generic: bool) -> Code {
+        let mut writer = Writer { epilogue: self, channels, status, generic, tensors: vec![], sizes: Sizes::new() };
         let loads: Vec<_> =
-            self.fetches.iter().map(|it| it.tensor.load(&writer.address(it.tensor, it.grids))).collect();
-        let in_batch = self.rows_an_example.map(|rows| format!("cell.row < uniforms.batch_size * {rows}u"));
+            self.fetches.iter().map(|it| it.tensor.load(&writer.address(it.tensor, it.broadcast))).collect();
+        let in_batch = self.rows_an_example.map(|rows| format!("dst.row < uniforms.batch_size * {rows}u"));
         let mut statements = vec![format!("let in_batch = {};", in_batch.as_deref().unwrap_or("true"))];
-        for (index, stage) in self.stages.iter().enumerate() {
-            statements.extend(writer.statements(stage, &format!("v{index}")));
+        for (index, fused) in self.ops.iter().enumerate() {
+            statements.extend(writer.statements(fused, &format!("v{index}")));
         }
         let context = context! { FETCHES => loads.len().max(1), loads, statements };
         Code::render(&["epilogue.wgsl"], &context, writer.sizes).with_constants(&context)
@@ -77,7 +77,7 @@ struct Writer<'a> {
     epilogue: &'a Epilogue,
     channels: usize,
     status: Tensor,
-    shared: bool,
+    generic: bool,
     /// Those whose sizes have names so far.
     tensors: Vec<Tensor>,
     sizes: Sizes,
@@ -95,44 +95,48 @@ impl Writer<'_> {
         self.size(format!("offset{id}"), tensor.offset)
     }
 
-    /// The address of the tensor's row that belongs to the cell.
+    /// The address of the tensor's row that belongs to the destination.
     fn row_address(&mut self, tensor: Tensor) -> String {
         let (offset, id, rows) = (self.offset(tensor), index_or_push(&mut self.tensors, tensor), self.epilogue.rows);
         if tensor.rows == 1 {
             return offset;
         }
-        let row = if tensor.rows == rows { "cell.row".into() } else { format!("cell.row / {}u", rows / tensor.rows) };
+        let row = if tensor.rows == rows { "dst.row".into() } else { format!("dst.row / {}u", rows / tensor.rows) };
         format!("{offset} + {} * {}", tensor.stored_row(&row), self.size(format!("pitch{id}"), tensor.pitch()))
     }
 
-    fn address(&mut self, tensor: Tensor, grids: Option<[Grid; 2]>) -> String {
+    fn address(&mut self, tensor: Tensor, broadcast: Option<[Nhwc; 2]>) -> String {
         let Epilogue { rows, width, .. } = *self.epilogue;
         let in_order = tensor.gap == 0 && !matches!(tensor.storage, Storage::Workgroup(_));
-        if (tensor.rows, tensor.width) == (rows, width) && in_order && !self.shared {
-            return format!("{} + cell.index", self.offset(tensor));
+        if (tensor.rows, tensor.width) == (rows, width) && in_order && !self.generic {
+            return format!("{} + dst.index", self.offset(tensor));
         }
         let row = self.row_address(tensor);
-        match grids {
+        match broadcast {
             Some([from, to]) => {
-                let y = format!("cell.column / {}u", to.depth * to.width * (to.height / from.height));
-                let x = format!("cell.column / {}u % {}u", to.depth * (to.width / from.width), from.width);
-                format!("{row} + ({y} * {}u + {x}) * {depth}u + cell.column % {depth}u", from.width, depth = from.depth)
+                let y = format!("dst.column / {}u", to.channel_vec4s * to.width * (to.height / from.height));
+                let x = format!("dst.column / {}u % {}u", to.channel_vec4s * (to.width / from.width), from.width);
+                format!(
+                    "{row} + ({y} * {}u + {x}) * {channel_vec4s}u + dst.column % {channel_vec4s}u",
+                    from.width,
+                    channel_vec4s = from.channel_vec4s
+                )
             }
-            None if tensor.width == width => format!("{row} + cell.column"),
+            None if tensor.width == width => format!("{row} + dst.column"),
             None if tensor.width == 1 => row,
-            None if self.channels.is_multiple_of(tensor.width) => format!("{row} + cell.channel % {}u", tensor.width),
-            None => format!("{row} + cell.column % {}u", tensor.width),
+            None if self.channels.is_multiple_of(tensor.width) => format!("{row} + dst.channel % {}u", tensor.width),
+            None => format!("{row} + dst.column % {}u", tensor.width),
         }
     }
 
-    fn statements(&mut self, stage: &Stage, name: &str) -> Vec<String> {
-        let value = stage.op.map_or("sum".into(), |op| self.call(op, &stage.inputs));
-        let mut statements = vec![format!("let {name} = {};", self.masked(stage.lanes, value))];
-        statements.extend(stage.stores.iter().map(|&tensor| tensor.store(&self.address(tensor, None), name)));
-        if stage.op == Some(Pointwise::Accumulate) {
+    fn statements(&mut self, fused: &FusedOp, name: &str) -> Vec<String> {
+        let value = fused.op.map_or("sum".into(), |op| self.call(op, &fused.inputs));
+        let mut statements = vec![format!("let {name} = {};", self.masked(fused.lanes, value))];
+        statements.extend(fused.stores.iter().map(|&tensor| tensor.store(&self.address(tensor, None), name)));
+        if fused.op == Some(Pointwise::Accumulate) {
             // Every thread that gets here in one step writes the same number, so the race is harmless.
             let (status, at) = (self.status, self.offset(self.status));
-            let (first, note) = (status.load(&at), status.store(&at, "vec4f(uniforms.steps_in_totals)"));
+            let (first, note) = (status.load(&at), status.store(&at, "vec4f(uniforms.steps_since_readback)"));
             statements.push(format!("if !all(finite({name})) && {first}.x == 0.0 {{ {note} }}"));
         }
         statements
@@ -141,24 +145,23 @@ impl Writer<'_> {
     /// Zeroes a value's padding.
     fn masked(&mut self, lanes: Option<Lanes>, value: String) -> String {
         let Some(Lanes { period, used, step }) = lanes else { return value };
-        let first = self.epilogue.stages.iter().take_while(|other| other.lanes != lanes).count();
-        let column =
-            if period == self.epilogue.width { "cell.column".into() } else { format!("cell.index % {period}u") };
+        let first = self.epilogue.ops.iter().take_while(|other| other.lanes != lanes).count();
+        let column = if period == self.epilogue.width { "dst.column".into() } else { format!("dst.index % {period}u") };
         let used = self.size(format!("used{first}"), used);
         format!("select(vec4f(), {value}, lanes_in_use({column}, {used}, {step}u))")
     }
 
     fn argument(&mut self, input: &Input) -> Option<String> {
         Some(match input {
-            Input::Local(stage) => format!("v{stage}"),
+            Input::Local(fused) => format!("v{fused}"),
             Input::Fetched(fetch) => format!("fetched[{fetch}]"),
             Input::Gathered(_) => return None,
-            Input::Constant(value) if self.shared => {
+            Input::Constant(value) if self.generic => {
                 let name = format!("constant{}", self.sizes.keys().filter(|it| it.starts_with("constant")).count());
                 format!("literal(bitcast<f32>({}))", self.size(name, value.to_bits() as usize))
             }
             Input::Constant(value) => format!("literal({value:?})"),
-            Input::Seed { beta } => {
+            Input::GradOutput { beta } => {
                 format!("mask_rows(vec4f({LOSS_SCALE:?}{}), in_batch)", if *beta { " * uniforms.beta" } else { "" })
             }
         })
@@ -176,11 +179,11 @@ impl Writer<'_> {
             (Pointwise::ReadExamples { features, bytes }, _) => {
                 let table = arguments.pop().map(|features| format!("vec4u({features})"));
                 let aligned = bytes && table.is_none() && features.is_multiple_of(4);
-                let sources = table.unwrap_or("cell.column * 4u + LANES".into());
-                arguments = vec!["cell.row".into(), self.size("features".into(), features), sources];
+                let sources = table.unwrap_or("dst.column * 4u + LANES".into());
+                arguments = vec!["dst.row".into(), self.size("features".into(), features), sources];
                 arguments.extend(bytes.then(|| aligned.to_string()));
             }
-            (Pointwise::OneHot, _) => arguments.push("cell.row, cell.column".into()),
+            (Pointwise::OneHot, _) => arguments.push("dst.row, dst.column".into()),
             (Pointwise::Binarize(noise), _) => arguments.push(self.random_bits(noise, "vec2u(uniforms.key.x, 0u)")),
             (Pointwise::Formula(formula) | Pointwise::Update(formula), _) => {
                 let Formula { noise, constant, .. } = formula;
@@ -196,9 +199,9 @@ impl Writer<'_> {
     fn random_bits(&mut self, noise: Noise, key: &str) -> String {
         let index = match self.epilogue.rows_an_example.filter(|_| noise.shared) {
             Some(rows) => {
-                format!("cell.row % {rows}u * {} + cell.column", self.size("width".into(), self.epilogue.width))
+                format!("dst.row % {rows}u * {} + dst.column", self.size("width".into(), self.epilogue.width))
             }
-            None => "cell.index".into(),
+            None => "dst.index".into(),
         };
         format!("random_bits({index}, {}u, {key})", noise.stream)
     }

@@ -9,17 +9,17 @@ use super::{Lanes, Reducer, Task};
 use crate::gpu::Profile;
 
 impl Task {
-    /// `shared` code guards every edge, so that it is the same for all sizes.
-    pub(super) fn main_loop(&self, profile: &Profile, shared: bool) -> Code {
+    /// `generic` code guards every edge, so that it is the same for all sizes.
+    pub(super) fn main_loop(&self, profile: &Profile, generic: bool) -> Code {
         let (rows, width) = (self.epilogue.rows, self.epilogue.width);
         let mut code = match self.main {
             Main::Map { span, keeps_rows } => {
                 let sizes = sizes([("m", rows), ("outputs", rows * width), ("span", span)]);
                 Code::render(&["map.wgsl"], &context! { keeps_rows }, sizes)
             }
-            Main::Reduce { reduction, terms, outputs_a_group, iterations, unroll } => {
+            Main::Reduce { reduction, input, outputs_a_group, iterations, unroll } => {
                 let lanes = reduction.lanes.unwrap_or(Lanes::all(1));
-                let [outer, k] = reduction.strides(terms.width, terms.gap).expect("irregular sums get no gaps");
+                let [outer, k] = reduction.strides(input.width, input.gap).expect("irregular sums get no gaps");
                 let context = context! {
                     OUTPUTS => outputs_a_group,
                     SLICES => profile.threads / outputs_a_group,
@@ -27,15 +27,15 @@ impl Task {
                     LANE_STEP => lanes.step,
                     logsumexp => reduction.reducer == Reducer::LogSumExp,
                     across_lanes => reduction.across_lanes,
-                    load => terms.predicated_load("address", "inside"),
+                    load => input.predicated_load("address", "inside"),
                 };
                 let sizes = sizes([
                     ("outputs", reduction.outputs()),
                     ("n", reduction.inner),
-                    ("k", reduction.depth),
+                    ("k", reduction.length),
                     ("column_tiles", reduction.outputs().div_ceil(outputs_a_group)),
                     ("iterations", iterations),
-                    ("offset", terms.offset),
+                    ("offset", input.offset),
                     ("outer_stride", outer),
                     ("k_stride", k),
                     ("period", lanes.period),
@@ -44,14 +44,14 @@ impl Task {
                 Code::render(&["reduce.wgsl"], &context, sizes).with_constants(&context)
             }
             Main::Product { product, operands, tile } => {
-                ProductCode { product, operands, tile, profile, shared }.render(rows * width / tile.splits)
+                ProductCode { product, operands, tile, profile, generic }.render(rows * width / tile.splits)
             }
         };
         code.sizes.insert("width".into(), width);
         code
     }
 
-    /// The range of its cells' `channel`.
+    /// The range of its destinations' `channel`.
     pub(super) fn channels(&self) -> usize {
         self.tiling().map_or(self.epilogue.width, |([_, n, _], _)| n / 4)
     }

@@ -3,7 +3,7 @@
 //! The weight matrix has a row for each input feature, or for each tap and input channel. A transposed convolution is
 //! the input gradient of a convolution, so its inputs are that one's outputs.
 
-use super::Grid;
+use super::Nhwc;
 
 /// Which of a layer's three products.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,8 +19,8 @@ pub(crate) enum Direction {
 /// A convolution's geometry. Pairs are along y, then x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Convolution {
-    pub input: Grid,
-    pub output: Grid,
+    pub input: Nhwc,
+    pub output: Nhwc,
     pub kernel: [usize; 2],
     pub stride: [usize; 2],
     /// Before the first pixel. That after the last follows from the output's size.
@@ -137,7 +137,7 @@ impl Product {
                 let [pixels, taps] = [it.phase_size(), it.phase_taps()].map(|[down, across]| down * across);
                 [
                     matrix(View::PhasePixels, self.examples * pixels, taps * self.outputs, true),
-                    matrix(View::PhaseWeights, 4 * it.input.depth, taps * self.outputs, true),
+                    matrix(View::PhaseWeights, 4 * it.input.channel_vec4s, taps * self.outputs, true),
                 ]
             }
         }

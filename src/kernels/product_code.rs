@@ -17,7 +17,7 @@ pub(super) struct ProductCode<'a> {
     pub tile: Tile,
     pub profile: &'a Profile,
     /// Whether it guards every edge, so that it is the same for all sizes.
-    pub shared: bool,
+    pub generic: bool,
 }
 
 /// A block of an operand to load, and the multiply-adds that can then run.
@@ -33,7 +33,7 @@ struct BlockLoad {
 impl ProductCode<'_> {
     /// `outputs` counts the vec4s of the result.
     pub fn render(&self, outputs: usize) -> Code {
-        let Self { product, tile, profile, shared, .. } = *self;
+        let Self { product, tile, profile, generic, .. } = *self;
         let ([m, n, k], [tile_m, tile_n, tile_k]) = (product.sizes(), tile.sizes());
         let [row_tiles, column_tiles, iterations] = tile.counts(&product);
         let covered = row_tiles * tile_m * column_tiles * tile_n * product.batches();
@@ -51,9 +51,9 @@ impl ProductCode<'_> {
             UNROLL => tile.unroll,
             SIDE => tile.side,
             BATCHES => product.batches(),
-            PARTIAL_TILES => shared || covered != 4 * outputs,
+            PARTIAL_TILES => generic || covered != 4 * outputs,
             PARTIAL_K => self.may_overrun_k(),
-            ELEMENTS_A_SLOT => if profile.halves_in_fours { 1 } else { 4 },
+            ELEMENTS_A_SLOT => if profile.vec4_f16_loads { 1 } else { 4 },
             has_phases,
             rows_are_pixels => !product.is_dense(),
             several_iterations => k > tile_k,
@@ -88,11 +88,11 @@ impl ProductCode<'_> {
     }
 
     fn operand(&self, axis: usize) -> Code {
-        let Self { product, tile, shared, .. } = *self;
+        let Self { product, tile, generic, .. } = *self;
         let (matrix, tensor, threads) = (product.operands()[axis], self.operands[axis], self.profile.threads);
         let (staging, pitch) = (tile.staging(&product)[axis], matrix.width + tensor.gap);
         let (vec4s, loads) = (staging.rows * staging.width, staging.loads(threads));
-        let partial_mn = shared || !matrix.extent()[0].is_multiple_of(tile.sizes()[axis]);
+        let partial_mn = generic || !matrix.extent()[0].is_multiple_of(tile.sizes()[axis]);
         let evenly_spaced = matrix.view == View::RowMajor && (!partial_mn || loads.iter().all(|load| load.mn == 0));
         let distances = (0..vec4s).step_by(threads).map(|at| at / staging.width * pitch + at % staging.width);
         let [height, width] = product.convolution().and_then(|it| it.bounds(matrix.view)).unwrap_or_default();
@@ -135,10 +135,10 @@ impl ProductCode<'_> {
         context! {
             INPUT_HEIGHT => it.input.height,
             INPUT_WIDTH => it.input.width,
-            INPUT_DEPTH => it.input.depth,
+            INPUT_DEPTH => it.input.channel_vec4s,
             OUTPUT_HEIGHT => it.output.height,
             OUTPUT_WIDTH => it.output.width,
-            OUTPUT_DEPTH => it.output.depth,
+            OUTPUT_DEPTH => it.output.channel_vec4s,
             KERNEL_WIDTH => it.kernel[1],
             STRIDE_Y => it.stride[0],
             STRIDE_X => it.stride[1],
@@ -156,11 +156,11 @@ impl ProductCode<'_> {
     }
 
     fn may_overrun_k(&self) -> bool {
-        let Self { product, tile, shared, .. } = *self;
+        let Self { product, tile, generic, .. } = *self;
         let (tile_k, [[_, k], [_, k_of_b]]) = (tile.sizes()[2], product.operands().map(|matrix| matrix.extent()));
         k != k_of_b
             || if tile.main_loop == MainLoop::Registers {
-                let any_size_could = shared && (tile_k > 4 || product.direction == Direction::WeightGradient);
+                let any_size_could = generic && (tile_k > 4 || product.direction == Direction::WeightGradient);
                 any_size_could || tile.counts(&product)[2] * tile_k * tile.splits != k
             } else {
                 // These loops end the last split early.

@@ -9,12 +9,12 @@ pub(crate) enum Reducer {
     LogSumExp,
 }
 
-/// Reduces `[outer, depth, inner]` vec4s over the depth.
+/// Reduces `[outer, length, inner]` vec4s over the length.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reduction {
     pub reducer: Reducer,
     pub outer: usize,
-    pub depth: usize,
+    pub length: usize,
     pub inner: usize,
     /// Also reduces the four lanes, and leaves the result in each.
     pub across_lanes: bool,
@@ -26,8 +26,8 @@ pub(crate) struct Reduction {
 pub(super) const UNROLL: usize = 8;
 
 impl Reduction {
-    pub fn new(reducer: Reducer, [outer, depth, inner]: [usize; 3]) -> Self {
-        Self { reducer, outer, depth, inner, across_lanes: false, lanes: None }
+    pub fn new(reducer: Reducer, [outer, length, inner]: [usize; 3]) -> Self {
+        Self { reducer, outer, length, inner, across_lanes: false, lanes: None }
     }
 
     pub fn outputs(&self) -> usize {
@@ -38,35 +38,35 @@ impl Reduction {
     /// None if they are not even.
     pub fn strides(&self, width: usize, gap: usize) -> Option<[usize; 2]> {
         match gap {
-            0 => Some([self.depth * self.inner, self.inner]),
-            _ if self.inner == width => Some([self.depth * (width + gap), width + gap]),
-            _ if self.depth * self.inner == width => Some([width + gap, self.inner]),
+            0 => Some([self.length * self.inner, self.inner]),
+            _ if self.inner == width => Some([self.length * (width + gap), width + gap]),
+            _ if self.length * self.inner == width => Some([width + gap, self.inner]),
             _ => None,
         }
     }
 
-    /// Outputs in a workgroup. Its other threads go along the depth, if the outputs alone leave the device idle.
-    /// `shared` code is the same for as many sizes as it can be.
-    pub fn outputs_a_group(&self, profile: &Profile, shared: bool) -> usize {
+    /// Outputs in a workgroup. Its other threads go along the length, if the outputs alone leave the device idle.
+    /// `generic` code is the same for as many sizes as it can be.
+    pub fn outputs_a_group(&self, profile: &Profile, generic: bool) -> usize {
         let coalesced = if self.inner == 1 { 2 } else { 8 };
         let outputs = self.outputs().next_power_of_two();
-        match (profile.cheap_barriers, shared) {
+        match (profile.cheap_barriers, generic) {
             (false, true) => profile.threads,
             (false, false) => outputs.min(profile.threads),
             (true, true) => coalesced,
             (true, false) => {
-                let to_fill = (2 * profile.filling_groups() * profile.threads).div_ceil(self.outputs());
-                let slices = self.depth.div_ceil(UNROLL).min(to_fill).next_power_of_two();
+                let to_fill = (2 * profile.saturating_groups() * profile.threads).div_ceil(self.outputs());
+                let slices = self.length.div_ceil(UNROLL).min(to_fill).next_power_of_two();
                 (profile.threads / slices).max(coalesced.min(outputs))
             }
         }
     }
 
     /// How many workgroups share each output. More than one needs a second sum to finish.
-    pub fn splits(&self, profile: &Profile, shared: bool) -> usize {
-        let across = self.outputs_a_group(profile, shared);
-        let terms = self.depth.div_ceil(profile.threads / across);
-        let to_fill = profile.filling_groups() / self.outputs().div_ceil(across);
+    pub fn splits(&self, profile: &Profile, generic: bool) -> usize {
+        let across = self.outputs_a_group(profile, generic);
+        let terms = self.length.div_ceil(profile.threads / across);
+        let to_fill = profile.saturating_groups() / self.outputs().div_ceil(across);
         // Where loads are slow to return, even a short sum repays a second dispatch.
         let worth_it = if profile.prefetches { 8 * UNROLL } else { 4096 };
         let for_speed = if terms > worth_it { to_fill.min(terms / (2 * UNROLL)) } else { 1 };

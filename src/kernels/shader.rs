@@ -10,21 +10,21 @@ use super::{ADAM_BETAS, Dispatch, Storage, Tensor, index_or_push};
 use crate::gpu::Profile;
 
 /// One of the baselines in `shaders/ceilings.wgsl`, with the values that it needs.
-pub(crate) fn ceiling_source(profile: &Profile, values: Value) -> String {
+pub(crate) fn roofline_source(profile: &Profile, values: Value) -> String {
     let Profile { threads, paired_floats, .. } = *profile;
     let context = context! { THREADS => threads, paired_floats, arenas => vec![Storage::F32.element()], ..values };
     Code::render(&["ceilings.wgsl"], &context, Sizes::new()).with_constants(&context).text
 }
 
 /// What all of a plan's shaders are written for.
-pub(crate) struct Target<'a> {
+pub(crate) struct Codegen<'a> {
     pub profile: &'a Profile,
     /// What each arena holds.
     pub arenas: Vec<Storage>,
     pub status: Tensor,
 }
 
-impl Target<'_> {
+impl Codegen<'_> {
     /// A shader for one dispatch, with all sizes written in.
     pub fn specialised(&self, dispatch: &Dispatch) -> String {
         let code = dispatch.tasks.iter().enumerate().map(|(id, task)| {
@@ -74,7 +74,7 @@ impl Target<'_> {
             words
         };
         let suffixed = |text: String, suffix: String| {
-            Code { text, ..Code::default() }.suffixed(&suffix, &["fetch", "finish"]).text
+            Code { text, ..Code::default() }.suffixed(&suffix, &["fetch", "run_epilogue"]).text
         };
         let loops = loops.into_iter().enumerate().map(|(id, text)| suffixed(text, id.to_string()));
         let epilogues = epilogues.into_iter().enumerate().map(|(id, text)| suffixed(text, format!("e{id}")));
@@ -88,17 +88,17 @@ impl Target<'_> {
     }
 
     fn render(&self, template: &str, dispatch: &Dispatch, values: Value) -> String {
-        let Profile { threads, paired_floats, lazy_descriptors, halves_in_fours, .. } = *self.profile;
+        let Profile { threads, paired_floats, lazy_descriptors, vec4_f16_loads, .. } = *self.profile;
         let (memory, uses_f16) = (dispatch.memory, self.arenas.contains(&Storage::F16));
         let context = context! {
             THREADS => threads,
             SCRATCH_LENGTH => memory.scratch,
             ACTIVATIONS_LENGTH => memory.activations,
-            HALVES_LENGTH => memory.halves * if halves_in_fours { 1 } else { 4 },
+            HALVES_LENGTH => memory.halves * if vec4_f16_loads { 1 } else { 4 },
             SUMS_LENGTH => memory.sums,
             ADAM_BETA1 => ADAM_BETAS[0],
             ADAM_BETA2 => ADAM_BETAS[1],
-            half_element => if halves_in_fours { "vec4<f16>" } else { "f16" },
+            half_element => if vec4_f16_loads { "vec4<f16>" } else { "f16" },
             arenas => Vec::from_iter(self.arenas.iter().map(|storage| storage.element())),
             uses_f16,
             paired_floats,

@@ -54,8 +54,8 @@ pub(super) struct StagedLoad {
 
 impl Staging {
     fn new(tile: &Tile, side: usize, k_major: bool, start: usize) -> Self {
-        let depth = tile.sizes()[2];
-        let (rows, width) = if k_major { (side, depth / 4) } else { (depth, side / 4) };
+        let tile_k = tile.sizes()[2];
+        let (rows, width) = if k_major { (side, tile_k / 4) } else { (tile_k, side / 4) };
         let (row_slots, size) = if tile.main_loop == MainLoop::Cooperative {
             // Sixteen bytes of padding a row keep its alignment and spread the rows over the banks.
             let pitch = width + 2;

@@ -18,7 +18,7 @@ pub(super) enum Main {
     },
     Reduce {
         reduction: Reduction,
-        terms: Tensor,
+        input: Tensor,
         outputs_a_group: usize,
         iterations: usize,
         unroll: usize,
@@ -38,7 +38,7 @@ pub struct Task {
     /// How many workgroups run it.
     pub groups: usize,
     /// Whether it adds up the partial results of the split task of its name.
-    pub finishes_split: bool,
+    pub reduces_split_k: bool,
     pub(super) main: Main,
     pub(super) epilogue: Epilogue,
     pub(super) memory: Memory,
@@ -48,10 +48,10 @@ impl Task {
     /// An epilogue alone. In a chain, a workgroup takes the chain's `rows`.
     pub(crate) fn map(name: String, epilogue: Epilogue, profile: &Profile, rows: Option<usize>) -> Self {
         let outputs = epilogue.rows * epilogue.width;
-        let each = (outputs / (4 * profile.filling_groups() * profile.threads)).clamp(1, profile.vec4s_a_thread);
+        let each = (outputs / (4 * profile.saturating_groups() * profile.threads)).clamp(1, profile.vec4s_a_thread);
         let span = rows.map_or(each * profile.threads, |rows| rows * epilogue.width);
         let main = Main::Map { span, keeps_rows: rows.is_some() && !profile.cheap_barriers };
-        Self { name, groups: outputs.div_ceil(span), finishes_split: false, main, epilogue, memory: Memory::default() }
+        Self { name, groups: outputs.div_ceil(span), reduces_split_k: false, main, epilogue, memory: Memory::default() }
     }
 
     /// `splits` workgroups share each output.
@@ -59,16 +59,16 @@ impl Task {
         name: String,
         epilogue: Epilogue,
         profile: &Profile,
-        (reduction, terms): (Reduction, Tensor),
+        (reduction, input): (Reduction, Tensor),
         [outputs_a_group, splits]: [usize; 2],
     ) -> Self {
         let slices = profile.threads / outputs_a_group;
-        let each = reduction.depth.div_ceil(slices * splits);
+        let each = reduction.length.div_ceil(slices * splits);
         let unroll = if profile.prefetches { each.min(UNROLL) } else { 1 };
-        let main = Main::Reduce { reduction, terms, outputs_a_group, iterations: each.div_ceil(unroll), unroll };
+        let main = Main::Reduce { reduction, input, outputs_a_group, iterations: each.div_ceil(unroll), unroll };
         let memory = Memory { scratch: if slices > 1 { profile.threads } else { 0 }, ..Memory::default() };
         let groups = reduction.outputs().div_ceil(outputs_a_group) * splits;
-        Self { name, groups, finishes_split: false, main, epilogue, memory }
+        Self { name, groups, reduces_split_k: false, main, epilogue, memory }
     }
 
     pub(crate) fn product(
@@ -79,12 +79,12 @@ impl Task {
         tile: Tile,
     ) -> Self {
         let (groups, memory) = (tile.groups(&product), tile.memory(&product));
-        Self { name, groups, finishes_split: false, main: Main::Product { product, operands, tile }, epilogue, memory }
+        Self { name, groups, reduces_split_k: false, main: Main::Product { product, operands, tile }, epilogue, memory }
     }
 
     /// Its name, and its role where it has a share in a split.
     pub fn label(&self) -> String {
-        if self.finishes_split { format!("{} finish", self.name) } else { self.name.clone() }
+        if self.reduces_split_k { format!("{} split-K sum", self.name) } else { self.name.clone() }
     }
 
     /// The same task with another tile of as many splits.
@@ -125,7 +125,7 @@ impl Task {
     pub fn bytes(&self) -> usize {
         let operands = match &self.main {
             Main::Map { .. } => &[],
-            Main::Reduce { terms, .. } => std::slice::from_ref(terms),
+            Main::Reduce { input, .. } => std::slice::from_ref(input),
             Main::Product { operands, .. } => operands,
         };
         let tensors = operands.iter().chain(self.epilogue.tensors());

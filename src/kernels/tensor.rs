@@ -17,17 +17,18 @@ pub(crate) struct Tensor {
     pub arena: usize,
     pub offset: usize,
     pub rows: usize,
+    /// The vec4s in a row.
     pub width: usize,
     /// The unused vec4s after each row.
     pub gap: usize,
 }
 
-/// A tensor's row as a channels-last picture, `depth` vec4s a pixel. A vector is a single pixel.
+/// A tensor's row as a channels-last picture. A vector is a single pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Grid {
+pub(crate) struct Nhwc {
     pub height: usize,
     pub width: usize,
-    pub depth: usize,
+    pub channel_vec4s: usize,
 }
 
 /// Which floats of a row hold features: in each run of `period` vec4s, every `step`th of the first `used`.
@@ -38,7 +39,7 @@ pub(crate) struct Lanes {
     pub step: usize,
 }
 
-impl Grid {
+impl Nhwc {
     pub fn pixels(self) -> usize {
         self.height * self.width
     }

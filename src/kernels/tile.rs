@@ -71,8 +71,8 @@ impl Tile {
 
     /// Tiles down and across the product, and each workgroup's iterations.
     pub(super) fn counts(&self, product: &Product) -> [usize; 3] {
-        let ([m, n, k], [rows, columns, depth]) = (product.sizes(), self.sizes());
-        [m.div_ceil(rows), n.div_ceil(columns), k.div_ceil(depth * self.splits)]
+        let ([m, n, k], [rows, columns, tile_k]) = (product.sizes(), self.sizes());
+        [m.div_ceil(rows), n.div_ceil(columns), k.div_ceil(tile_k * self.splits)]
     }
 
     pub(super) fn groups(&self, product: &Product) -> usize {
@@ -93,8 +93,8 @@ impl Tile {
         self.workers.iter().product()
     }
 
-    /// Every tile of this main loop that the device can run on this product. A `shared` one suits other sizes too.
-    pub(crate) fn candidates(product: &Product, profile: &Profile, main_loop: MainLoop, shared: bool) -> Vec<Self> {
+    /// Every tile of this main loop that the device can run on this product. A `generic` one suits other sizes too.
+    pub(crate) fn candidates(product: &Product, profile: &Profile, main_loop: MainLoop, generic: bool) -> Vec<Self> {
         let (side, count, most_blocks) = match (main_loop, profile.matrix_units) {
             (MainLoop::Cooperative, Some(units)) => (units.side, profile.threads / units.subgroup, MOST_MATRICES),
             (MainLoop::Cooperative, None) => return Vec::new(),
@@ -107,8 +107,8 @@ impl Tile {
         };
         // Only register tiles can leave threads idle, and only a small product has none to give them.
         let may_idle = main_loop == MainLoop::Registers && profile.occupancy.is_some() && product.flops() < SMALL_FLOPS;
-        let layouts = layouts(count, (may_idle && !shared).then(|| product.sizes()));
-        let deepest = if shared && !profile.cheap_barriers { 1 } else { 64 };
+        let layouts = layouts(count, (may_idle && !generic).then(|| product.sizes()));
+        let deepest = if generic && !profile.cheap_barriers { 1 } else { 64 };
         let fits = |tile: &Self| {
             tile.memory(product).bytes() <= profile.workgroup_bytes
                 && profile.occupancy.is_none_or(|it| tile.registers(product, profile) <= it.registers_a_thread)
@@ -128,7 +128,7 @@ impl Tile {
     /// The fewest splits allowed, and those that fill the device a whole number of times.
     fn split_counts(&self, product: &Product, profile: &Profile) -> impl Iterator<Item = usize> {
         let (iterations, fewest) = (self.counts(product)[2], self.terms(product).div_ceil(LONGEST_SUM));
-        let (groups, units) = (self.groups(product), profile.filling_groups());
+        let (groups, units) = (self.groups(product), profile.saturating_groups());
         let [m, n, _] = product.sizes();
         let outputs = m * n * product.batches();
         // Partial sums that are only there for speed must leave the arenas to the batch.
@@ -161,8 +161,8 @@ fn layouts(count: usize, fitted_to: Option<[usize; 3]>) -> Vec<[usize; 3]> {
 
 impl fmt::Display for Tile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([rows, columns, depth], [down, across]) = (self.sizes(), self.blocks.map(|blocks| blocks * self.side));
+        let ([rows, columns, tile_k], [down, across]) = (self.sizes(), self.blocks.map(|blocks| blocks * self.side));
         let Self { main_loop, workers, splits, .. } = self;
-        write!(formatter, "{main_loop} {rows}x{columns}x{depth} ({down}x{across}) k{}x{splits}", workers[2])
+        write!(formatter, "{main_loop} {rows}x{columns}x{tile_k} ({down}x{across}) k{}x{splits}", workers[2])
     }
 }

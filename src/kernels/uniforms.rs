@@ -18,7 +18,7 @@ pub(crate) struct StepUniforms {
     pub batch_size: u32,
     pub inverse_batch_size: f32,
     /// Counts from 1 since the totals were last taken, to name the first step that is not finite.
-    pub steps_in_totals: f32,
+    pub steps_since_readback: f32,
     pub beta: f32,
     /// The optimiser's step, from 1.
     pub step: f32,

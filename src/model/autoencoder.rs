@@ -91,7 +91,7 @@ impl<'a> Autoencoder<'a> {
         };
         if !self.is_variational() {
             let (cells, sums) = reconstruct(graph, encoded)?;
-            let outputs = OutputValues { bound: Some(sums), reconstruction: Some(sums), ..Default::default() };
+            let outputs = OutputValues { iwae_loss: Some(sums), reconstruction: Some(sums), ..Default::default() };
             return Ok(Losses { cells, outputs });
         }
         let z = graph.draw(encoded, draws)?;
@@ -106,9 +106,12 @@ impl<'a> Autoencoder<'a> {
         let negated_log_weights = graph.add(reconstruction, log_ratio)?;
         let log_weights = graph.negate(negated_log_weights);
         let log_total_weight = graph.logsumexp(log_weights, Axis::Draws)?;
-        let [codes, bound, reconstruction, kl, kl_by_latent] =
+        let [codes, iwae_loss, reconstruction, kl, kl_by_latent] =
             [codes, graph.negate(log_total_weight), reconstruction, kl, kl_by_latent].map(Some);
-        Ok(Losses { cells, outputs: OutputValues { codes, decoded: None, bound, reconstruction, kl, kl_by_latent } })
+        Ok(Losses {
+            cells,
+            outputs: OutputValues { codes, decoded: None, iwae_loss, reconstruction, kl, kl_by_latent },
+        })
     }
 
     /// The losses that this purpose needs, with so many draws of z.
@@ -121,12 +124,12 @@ impl<'a> Autoencoder<'a> {
         purpose: Purpose,
     ) -> Result<OutputValues> {
         let all = self.losses(graph, bytes, draws, self.prior(labelled), purpose)?.outputs;
-        let (recipe, bound) = (self.model.recipe(), OutputValues { bound: all.bound, ..Default::default() });
+        let (recipe, bound) = (self.model.recipe(), OutputValues { iwae_loss: all.iwae_loss, ..Default::default() });
         Ok(match purpose {
             Purpose::Score => bound,
             Purpose::Evaluate => OutputValues { codes: None, ..all },
             Purpose::Validate if recipe.importance_samples.is_some() => bound,
-            Purpose::Validate if recipe.free_bits > 0.0 => OutputValues { bound: None, ..all },
+            Purpose::Validate if recipe.free_bits > 0.0 => OutputValues { iwae_loss: None, ..all },
             Purpose::Validate => OutputValues { reconstruction: all.reconstruction, kl: all.kl, ..Default::default() },
         })
     }

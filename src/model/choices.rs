@@ -74,7 +74,7 @@ pub enum LrScaling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumMessage, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Half {
+pub enum Submodule {
     /// From examples to codes
     Encoder,
     /// From codes to examples, with the likelihood's variance

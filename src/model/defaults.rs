@@ -36,8 +36,8 @@ pub(super) fn architecture(
         if (suits_bernoulli || binarize) && !asks_gaussian { Likelihood::Bernoulli } else { Likelihood::Gaussian };
     let likelihood = options.likelihood.unwrap_or(by_data);
     let needs_unit_range = likelihood.needs_unit_range() || binarize;
-    let as_it_is = pca || needs_unit_range || (!table && within_unit);
-    let scaling = options.scaling.unwrap_or(if as_it_is { Scaling::None } else { Scaling::Standard });
+    let unscaled = pca || needs_unit_range || (!table && within_unit);
+    let scaling = options.scaling.unwrap_or(if unscaled { Scaling::None } else { Scaling::Standard });
 
     let variance_applies = likelihood.has_variance() || options.variance.is_none();
     require(variance_applies, "variance", "is only for option `likelihood=gaussian`")?;
@@ -113,7 +113,8 @@ pub(super) fn recipe(
     };
     // Large pictures get small batches, which fit every device's buffers.
     let by_size = ((1 << 20) / form.features().next_power_of_two()).max(1);
-    let Recipe { lr, lr_scaling, lr_warmup, ema, variance_update, validation, .. } = Recipe::USUAL.overridden(options);
+    let Recipe { lr, lr_scaling, lr_warmup, ema, variance_update, validation, .. } =
+        Recipe::DEFAULT.overridden(options);
     let (warms_up, is_plain_adam) = (lr_warmup > 0, lr_warmup == 0 && ema == 0.0);
     let usual = Recipe {
         batch_size: by_count.min(by_size),
@@ -121,7 +122,7 @@ pub(super) fn recipe(
         lr_scaling: if warms_up && options.lr.is_none() { lr_scaling } else { LrScaling::None },
         variance_update: if is_plain_adam { VarianceUpdate::Adam } else { variance_update },
         validation: if model == ModelKind::Pca { 0.0 } else { validation.min(MOST_HELD_OUT / examples as f64) },
-        ..Recipe::USUAL
+        ..Recipe::DEFAULT
     };
     usual.updated(options, model)
 }

@@ -10,9 +10,9 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::migrate::from_format_1;
+use super::scaler::{ColumnStatistics, Scaler};
 use super::state::{Position, TrainingState};
 use super::trained::Card;
-use super::units::{Range, Units};
 use super::{Error, Model, Result, checksums};
 use crate::data::{Form, write_atomically};
 use crate::graph::{Array, Weights};
@@ -72,8 +72,8 @@ impl Model {
     }
 
     pub(super) fn input_tensors(&self) -> [Vec<f64>; 7] {
-        let Units { offset, scale, ranges } = self.units.clone();
-        let of = |field: fn(&Range) -> f64| ranges.iter().map(field).collect();
+        let Scaler { offset, scale, ranges } = self.scaler.clone();
+        let of = |field: fn(&ColumnStatistics) -> f64| ranges.iter().map(field).collect();
         [
             offset,
             scale,
@@ -81,7 +81,7 @@ impl Model {
             of(|it| it.variance),
             of(|it| it.min),
             of(|it| it.max),
-            of(|it| it.whole.into()),
+            of(|it| it.is_integer.into()),
         ]
     }
 
@@ -124,16 +124,16 @@ impl Model {
         let [offset, scale, mean, variance, min, max, whole] =
             INPUTS.map(|name| doubles.remove(name).unwrap_or_default());
         let range = |i: usize| {
-            Some(Range {
+            Some(ColumnStatistics {
                 mean: mean[i],
                 variance: *variance.get(i)?,
                 min: *min.get(i)?,
                 max: *max.get(i)?,
-                whole: *whole.get(i)? != 0.0,
+                is_integer: *whole.get(i)? != 0.0,
             })
         };
         let ranges = (0..mean.len()).map_while(range).collect();
-        let model = Self { card, units: Units { offset, scale, ranges }, weights, training };
+        let model = Self { card, scaler: Scaler { offset, scale, ranges }, weights, training };
         let checked = model.verify().and_then(|()| checksums::verify(text, &json, &tensors));
         checked.map_err(|problem| format!("the model is damaged: {problem}; restore it or train it again"))?;
         Ok(model)

@@ -35,6 +35,18 @@ pub(super) struct LikelihoodSettings {
     pub sigmoid_mean: bool,
 }
 
+impl LikelihoodSettings {
+    /// The centre of a continuous distribution, from the decoder's output.
+    fn location(&self, graph: &mut Graph, output: Value) -> Value {
+        if self.sigmoid_mean { graph.activate(output, Activation::Sigmoid) } else { output }
+    }
+
+    /// The output whose location is this mean, where a random one would be far off.
+    fn initial_output(&self, mean: f64) -> Option<f64> {
+        self.sigmoid_mean.then(|| logit(mean))
+    }
+}
+
 /// What a likelihood does. All values are in the network's units.
 pub(crate) trait Distribution: Sync {
     /// Each cell's -log p(x|z), from the decoder's output.
@@ -47,18 +59,18 @@ pub(crate) trait Distribution: Sync {
     fn draw(&self, column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64;
 
     /// How badly a cell fits that lies so far from its mean, on a scale that compares across columns.
-    fn misfit(&self, column: usize, error: f64) -> f64;
+    fn residual_score(&self, column: usize, error: f64) -> f64;
 
     /// The output that the decoder should start with, for a cell with this mean in the data. None leaves it random.
-    fn first_output(&self, mean: f64) -> Option<f64>;
+    fn initial_output(&self, mean: f64) -> Option<f64>;
 
     /// What its own tensors start as, given the data's variance in each column.
-    fn first_weights(&self, _variances: &[f64]) -> Weights {
+    fn initial_weights(&self, _variances: &[f64]) -> Weights {
         Weights::new()
     }
 
     /// Whether it keeps this tensor from being trained.
-    fn fixes(&self, _tensor: &str) -> bool {
+    fn freezes(&self, _tensor: &str) -> bool {
         false
     }
 }
@@ -66,12 +78,18 @@ pub(crate) trait Distribution: Sync {
 impl Likelihood {
     /// Whether it takes only values from 0 to 1.
     pub fn needs_unit_range(self) -> bool {
-        self == Self::Bernoulli
+        match self {
+            Self::Bernoulli => true,
+            Self::Gaussian => false,
+        }
     }
 
     /// Whether it has a [`Variance`].
     pub fn has_variance(self) -> bool {
-        self == Self::Gaussian
+        match self {
+            Self::Bernoulli => false,
+            Self::Gaussian => true,
+        }
     }
 
     pub(super) fn distribution(self, settings: LikelihoodSettings, weights: &Weights) -> Box<dyn Distribution> {
@@ -100,11 +118,11 @@ impl Distribution for Bernoulli {
         f64::from(random.random::<f64>() < mean)
     }
 
-    fn misfit(&self, _column: usize, error: f64) -> f64 {
+    fn residual_score(&self, _column: usize, error: f64) -> f64 {
         error * error
     }
 
-    fn first_output(&self, mean: f64) -> Option<f64> {
+    fn initial_output(&self, mean: f64) -> Option<f64> {
         Some(logit(mean))
     }
 }
@@ -130,22 +148,22 @@ impl Distribution for Gaussian {
     }
 
     fn mean(&self, graph: &mut Graph, output: Value) -> Result<Value> {
-        Ok(if self.settings.sigmoid_mean { graph.activate(output, Activation::Sigmoid) } else { output })
+        Ok(self.settings.location(graph, output))
     }
 
     fn draw(&self, column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64 {
         mean + self.deviations[column] * random.sample::<f64, _>(StandardNormal)
     }
 
-    fn misfit(&self, column: usize, error: f64) -> f64 {
+    fn residual_score(&self, column: usize, error: f64) -> f64 {
         (error / self.deviations[column]).powi(2)
     }
 
-    fn first_output(&self, mean: f64) -> Option<f64> {
-        self.settings.sigmoid_mean.then(|| logit(mean))
+    fn initial_output(&self, mean: f64) -> Option<f64> {
+        self.settings.initial_output(mean)
     }
 
-    fn first_weights(&self, variances: &[f64]) -> Weights {
+    fn initial_weights(&self, variances: &[f64]) -> Weights {
         let first = |&of_data: &f64| match self.settings.variance {
             Variance::Fixed(variance) => variance.ln() as f32,
             Variance::Learned => of_data.max(self.settings.variance_floor).ln() as f32,
@@ -153,7 +171,7 @@ impl Distribution for Gaussian {
         Weights::from([(LOG_VARIANCE.into(), Array::vector(variances.iter().map(first).collect()))])
     }
 
-    fn fixes(&self, tensor: &str) -> bool {
+    fn freezes(&self, tensor: &str) -> bool {
         tensor == LOG_VARIANCE && self.settings.variance != Variance::Learned
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::units::place_of;
+use super::scaler::place_of;
 use super::{Error, Model, Result};
 use crate::data::{Dataset, Values};
 use crate::kernels::Precision;
@@ -29,11 +29,12 @@ impl Model {
 
     /// For an example, the feature that is largest as the network sees it, and its size.
     pub(crate) fn largest_inputs<'a>(&self, data: &'a Dataset) -> impl Fn(usize) -> (usize, f64) + Sync + 'a {
-        let units = self.units.offset.iter().zip(&self.units.scale).cycle().zip(data.origin());
-        let units: Vec<(f64, f64)> = units.map(|((offset, scale), origin)| (offset - origin, scale.recip())).collect();
+        let scaler = self.scaler.offset.iter().zip(&self.scaler.scale).cycle().zip(data.origin());
+        let scaler: Vec<(f64, f64)> =
+            scaler.map(|((offset, scale), origin)| (offset - origin, scale.recip())).collect();
         move |example| {
             let Values::Floats(stored) = data.values() else { return (0, 0.0) };
-            let sizes = stored[example * units.len()..].iter().zip(&units).map(|(&value, (shift, gain))| {
+            let sizes = stored[example * scaler.len()..].iter().zip(&scaler).map(|(&value, (shift, gain))| {
                 if value.abs() > LARGEST_STORED { f64::INFINITY } else { ((f64::from(value) - shift) * gain).abs() }
             });
             sizes.enumerate().fold((0, 0.0), |largest, next| if next.1 > largest.1 { next } else { largest })

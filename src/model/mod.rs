@@ -1,5 +1,6 @@
 //! Options, the parts that models are made of, their graphs, and the model file.
 
+mod algorithm;
 mod autoencoder;
 mod checksums;
 mod choices;
@@ -13,30 +14,29 @@ mod migrate;
 mod option_value;
 mod options;
 mod outputs;
-mod parts;
 mod pca;
 mod prior;
 mod recipe;
+mod scaler;
 mod state;
 mod trained;
 mod training_graph;
-mod units;
 mod untrained;
 mod verify;
 
+pub(crate) use algorithm::{Algorithm, Pass};
 pub(crate) use autoencoder::{Autoencoder, Purpose};
-pub use choices::{Half, LrScaling, ModelKind, Scaling, Variance, VarianceUpdate};
+pub use choices::{LrScaling, ModelKind, Scaling, Submodule, Variance, VarianceUpdate};
 pub use error::{Error, Result};
 pub(crate) use error::{check_count, require, require_examples};
 pub use likelihood::Likelihood;
 pub(crate) use magnitude::LARGEST_INPUT;
 pub use options::{Architecture, OptionInfo, Recipe, TrainOptions};
 pub(crate) use outputs::{OutputValues, Outputs};
-pub(crate) use parts::{Parts, Pass};
 pub(crate) use pca::{PCA_COMPONENTS, PCA_NOISE, PCA_VARIANCES, Pca, Projection};
 pub(crate) use prior::Prior;
+pub(crate) use scaler::holds_bytes;
 pub use state::Epoch;
 pub(crate) use state::{Best, LATEST};
 pub use trained::Model;
 pub(crate) use trained::class_index;
-pub(crate) use units::holds_bytes;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use strum::{EnumMessage, VariantArray};
 
-use super::{Half, Likelihood, LrScaling, ModelKind, Scaling, Variance, VarianceUpdate};
+use super::{Likelihood, LrScaling, ModelKind, Scaling, Submodule, Variance, VarianceUpdate};
 use crate::kernels::{Activation, Precision};
 
 /// The most layers in a list.
@@ -64,7 +64,7 @@ macro_rules! words {
     )*};
 }
 
-words!(Activation, Half, Likelihood, LrScaling, ModelKind, Precision, Scaling, VarianceUpdate);
+words!(Activation, Submodule, Likelihood, LrScaling, ModelKind, Precision, Scaling, VarianceUpdate);
 
 impl OptionValue for Vec<usize> {
     fn parse(text: &str) -> Verdict<Self> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::option_value::{OptionValue, any, below_one, count, non_negative, positive, steps, variance, width, widths};
-use super::{Error, Half, Likelihood, LrScaling, ModelKind, Result, Scaling, Variance, VarianceUpdate};
+use super::{Error, Likelihood, LrScaling, ModelKind, Result, Scaling, Submodule, Variance, VarianceUpdate};
 use crate::graph::MAX_BATCH;
 use crate::kernels::{Activation, Precision};
 
@@ -70,7 +70,7 @@ macro_rules! options {
 
         impl Recipe {
             /// The defaults, before any follows the data or another option.
-            pub(super) const USUAL: Self = Self { $($r: resolved!(default $($default)?),)* };
+            pub(super) const DEFAULT: Self = Self { $($r: resolved!(default $($default)?),)* };
 
             /// The options that ask for it.
             pub fn options(&self) -> TrainOptions {
@@ -169,7 +169,7 @@ options! {
         /// Examples a step. Default: from the data.
         batch_size: usize = 128; "Training", "N", count::<MAX_BATCH>;
         /// Leave this half of the model that training starts from as it is.
-        freeze: Half; "Training", "HALF", any;
+        freeze: Submodule; "Training", "HALF", any;
         /// The arithmetic of the matrix products; f16 needs matrix units. Default: f32.
         precision: Precision = Precision::F32; "Training", "NAME", any;
 

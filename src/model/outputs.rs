@@ -9,7 +9,7 @@ pub(crate) struct Outputs<T = Vec<f32>> {
     /// The likelihood's means.
     pub decoded: T,
     /// -log of the sum of the draws' importance weights. An `ae`'s is its loss.
-    pub bound: T,
+    pub iwae_loss: T,
     /// -log p(x|z) of each draw.
     pub reconstruction: T,
     pub kl: T,
@@ -29,12 +29,12 @@ impl OutputValues {
     /// Names what a step of that graph gave.
     pub fn name(&self, received: Vec<Vec<f32>>) -> Outputs {
         let mut received = received.into_iter();
-        let [codes, decoded, bound, reconstruction, kl, kl_by_latent] =
+        let [codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent] =
             self.in_order().map(|value| value.and_then(|_| received.next()).unwrap_or_default());
-        Outputs { codes, decoded, bound, reconstruction, kl, kl_by_latent }
+        Outputs { codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent }
     }
 
     fn in_order(&self) -> [Option<Value>; 6] {
-        [self.codes, self.decoded, self.bound, self.reconstruction, self.kl, self.kl_by_latent]
+        [self.codes, self.decoded, self.iwae_loss, self.reconstruction, self.kl, self.kl_by_latent]
     }
 }

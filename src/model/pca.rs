@@ -47,7 +47,7 @@ impl Model {
     pub fn imbalance(&self) -> Option<String> {
         let unscaled = (self.architecture().model, self.architecture().scaling) == (ModelKind::Pca, Scaling::None);
         let (Form::Table { columns, .. }, true) = (self.form(), unscaled) else { return None };
-        let deviations = self.units.ranges.iter().map(|range| range.variance.sqrt());
+        let deviations = self.scaler.ranges.iter().map(|range| range.variance.sqrt());
         let varying = deviations.zip(columns).filter(|&(deviation, _)| deviation > 0.0);
         let (least, narrowest) = varying.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
         let (most, widest) = varying.max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -15,7 +15,7 @@ impl TrainOptions {
     /// Checks that they go together, as they must where no saved model fills in the rest.
     pub fn check_for_new_model(&self) -> Result<()> {
         require(self.freeze.is_none(), "freeze", "needs a trained model to start from")?;
-        Recipe::USUAL.updated(self, self.model.unwrap_or_default()).map(drop)
+        Recipe::DEFAULT.updated(self, self.model.unwrap_or_default()).map(drop)
     }
 
     /// Says how each given option differs from a model's, where that has one.

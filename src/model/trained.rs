@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::scaler::{ColumnStatistics, Scaler, check_unit_range};
 use super::state::TrainingState;
-use super::units::{Range, Units, check_unit_range};
 use super::{Architecture, Epoch, Error, ModelKind, Recipe, Result};
 use crate::data::{Conventions, Dataset, Expected, Form, Labels, Values};
 use crate::exec::{Feed, Program};
@@ -16,7 +16,7 @@ const COLLAPSED_KL: f64 = 0.1;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) card: Card,
-    pub(crate) units: Units,
+    pub(crate) scaler: Scaler,
     pub(crate) weights: Weights,
     pub(crate) training: TrainingState,
 }
@@ -93,7 +93,7 @@ impl Model {
 
     /// The values to show as black and as white: 0 and 1, unless training values lay outside them.
     pub fn shading(&self) -> [f64; 2] {
-        let ranges = self.units.ranges.iter();
+        let ranges = self.scaler.ranges.iter();
         let [min, max] = ranges.fold([f64::MAX, f64::MIN], |[min, max], it| [min.min(it.min), max.max(it.max)]);
         if min < max && (min < 0.0 || max > 1.0) { [min, max] } else { [0.0, 1.0] }
     }
@@ -101,9 +101,9 @@ impl Model {
     /// How to read later files, so that their columns or pictures match the model's.
     pub fn expected(&self) -> Expected {
         // A column's mean is a good origin, but one near zero is best left there, so that 0 and 1 stay exact.
-        let origin = |it: &Range| if it.mean.powi(2) > 16.0 * it.variance { it.mean } else { 0.0 };
+        let origin = |it: &ColumnStatistics| if it.mean.powi(2) > 16.0 * it.variance { it.mean } else { 0.0 };
         let conventions = self.card.conventions.clone().or_pixel_range(self.shading());
-        Expected { origin: self.units.ranges.iter().map(origin).collect(), conventions, ..self.expected_to_resume() }
+        Expected { origin: self.scaler.ranges.iter().map(origin).collect(), conventions, ..self.expected_to_resume() }
     }
 
     /// How to read its training data again, to the bit, with no need to repeat what was ignored or resized.
@@ -168,7 +168,7 @@ impl Model {
         };
         let format =
             if let Layout::Picture(_) = layout { Window::HALVING.best_format(layout) } else { Default::default() };
-        Source { layout, format, bytes, by_feature: self.units.by_feature(), binarize: false }
+        Source { layout, format, bytes, by_feature: self.scaler.by_feature(), binarize: false }
     }
 
     /// Feeds this data to a program of this model, and sets the program's scaling to suit how it is stored.
@@ -187,7 +187,7 @@ impl Model {
     }
 
     pub(crate) fn scale_for(&self, program: &mut Program, data: &Dataset) -> Result<()> {
-        Ok(program.update(&self.units.feed_tensors(data, self.architecture().model == ModelKind::Pca))?)
+        Ok(program.update(&self.scaler.feed_tensors(data, self.architecture().model == ModelKind::Pca))?)
     }
 }
 

@@ -12,7 +12,7 @@ const HIGHEST_RATE_SCALE: f32 = 7.0;
 /// The encoder's last layer sets the noise that the decoder sees, so it moves slower. The decoder's can move faster.
 const LAST_LAYERS_RATE_SCALES: [f32; 2] = [0.6, 2.5];
 /// The posterior starts narrow, so that the decoder sees the codes, and not noise, from the first step.
-const FIRST_LOG_VARIANCE: f32 = -4.0;
+const INITIAL_LOG_VARIANCE: f32 = -4.0;
 
 impl Autoencoder<'_> {
     /// The graph of a step. It reports `reconstruction`, any `kl` and, if it minimises that, `bound`.
@@ -20,14 +20,14 @@ impl Autoencoder<'_> {
         let Recipe { importance_samples, weight_decay, clip_norm, ema, lr_scaling, freeze, .. } = *self.model.recipe();
         let (mut graph, draws) = (Graph::new(batch)?, importance_samples.unwrap_or(1));
         let Losses { cells, outputs } = self.losses(&mut graph, bytes, draws, self.prior(true), Purpose::Validate)?;
-        let bound = outputs.bound.filter(|_| importance_samples.is_some());
+        let bound = outputs.iwae_loss.filter(|_| importance_samples.is_some());
         // By cell, as sums would make the step a dispatch longer.
         for (name, value) in [("reconstruction", Some(cells)), ("kl", outputs.kl_by_latent), ("bound", bound)] {
             value.into_iter().for_each(|value| graph.report(name, value));
         }
 
         let frozen = freeze.map(|half| format!("{half}."));
-        let is_fixed = |name: &str| self.likelihood.fixes(name) || frozen.iter().any(|it| name.starts_with(it));
+        let is_fixed = |name: &str| self.likelihood.freezes(name) || frozen.iter().any(|it| name.starts_with(it));
         let trained = graph.parameters().filter(|(name, _)| !is_fixed(name));
         let (trained, scales): (Vec<Value>, Vec<f32>) =
             trained.map(|(name, it)| (it, self.rate_scale(&graph, name))).unzip();
@@ -42,21 +42,21 @@ impl Autoencoder<'_> {
     /// Weights as PyTorch draws them, but with a narrow posterior, and with the likelihood's own.
     pub fn random_weights(&self) -> Result<Weights> {
         let mut weights = self.training_graph(false, 1)?.initial_weights(self.model.recipe().seed);
-        weights.extend(self.likelihood.first_weights(&Vec::from_iter(self.model.units.variances())));
+        weights.extend(self.likelihood.initial_weights(&Vec::from_iter(self.model.scaler.variances())));
         if let Some(Layer::Heads { log_variance, .. }) = self.encoder.last() {
-            bias_of(&mut weights, log_variance).iter_mut().for_each(|bias| *bias += FIRST_LOG_VARIANCE);
+            bias_of(&mut weights, log_variance).iter_mut().for_each(|bias| *bias += INITIAL_LOG_VARIANCE);
         }
         Ok(weights)
     }
 
     /// The same, but with a decoder that starts at these means of the features.
-    pub(super) fn first_weights(&self, means: &[f64]) -> Result<Weights> {
+    pub(super) fn initial_weights(&self, means: &[f64]) -> Result<Weights> {
         let mut weights = self.random_weights()?;
         let biases = bias_of(&mut weights, self.decoder.last().and_then(Layer::name).expect("it ends in a layer"));
         // A convolution has one for all the pixels of a channel.
         let cells_a_bias = means.len() / biases.len();
         for (bias, means) in biases.iter_mut().zip(means.chunks(cells_a_bias)) {
-            let output = self.likelihood.first_output(means.iter().sum::<f64>() / cells_a_bias as f64);
+            let output = self.likelihood.initial_output(means.iter().sum::<f64>() / cells_a_bias as f64);
             *bias = output.map_or(*bias, |output| output as f32);
         }
         Ok(weights)

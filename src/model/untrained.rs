@@ -1,9 +1,9 @@
 //! The model that a run starts with.
 
+use super::scaler::Scaler;
 use super::state::TrainingState;
 use super::trained::Card;
-use super::units::Units;
-use super::{Error, Model, ModelKind, Parts, Result, TrainOptions, defaults, require, require_examples};
+use super::{Algorithm, Error, Model, ModelKind, Result, TrainOptions, defaults, require, require_examples};
 use crate::data::{Dataset, Expected};
 use crate::graph::Weights;
 
@@ -22,22 +22,22 @@ impl Model {
         let classes = labels.map_or(vec![], |labels| labels.classes.clone());
         require(classes.len() <= MAX_CLASSES, "labels", format!("may name at most {MAX_CLASSES} classes"))?;
 
-        let units = Units::fit(architecture.scaling, &form, &statistics);
-        let units = if architecture.model == ModelKind::Pca { units.centred(&statistics) } else { units };
+        let scaler = Scaler::fit(architecture.scaling, &form, &statistics);
+        let scaler = if architecture.model == ModelKind::Pca { scaler.centred(&statistics) } else { scaler };
         let (class_counts, threshold, history) = (vec![0; classes.len()], None, vec![]);
         let card = Card { architecture, recipe, form, conventions, classes, class_counts, threshold, history };
-        let mut model = Self { card, units, weights: Weights::new(), training: TrainingState::default() };
+        let mut model = Self { card, scaler, weights: Weights::new(), training: TrainingState::default() };
         model.check_training_data(data)?;
-        let means = statistics.iter().enumerate().map(|(feature, it)| model.units.standardise(feature, it.mean));
-        model.weights = match model.parts() {
-            Parts::Autoencoder(autoencoder) => autoencoder.first_weights(&Vec::from_iter(means))?,
-            Parts::Pca(_) => Weights::new(),
+        let means = statistics.iter().enumerate().map(|(feature, it)| model.scaler.standardise(feature, it.mean));
+        model.weights = match model.algorithm() {
+            Algorithm::Autoencoder(autoencoder) => autoencoder.initial_weights(&Vec::from_iter(means))?,
+            Algorithm::Pca(_) => Weights::new(),
         };
         Ok(model)
     }
 
     /// A model for this data that has the architecture, the scaling and the weights of this one, and no history.
-    pub(crate) fn restarted(mut self, data: &Dataset, options: &TrainOptions) -> Result<Self> {
+    pub(crate) fn warm_started(mut self, data: &Dataset, options: &TrainOptions) -> Result<Self> {
         options.check()?;
         require_examples("training", 1, data.len())?;
         let (kind, mut differences) =
@@ -51,7 +51,7 @@ impl Model {
         self.card = Card { recipe, conventions, threshold: None, history: vec![], ..self.card };
         self.training = TrainingState::default();
         self.check_training_data(data)?;
-        self.units.widen(&Units::fit(self.architecture().scaling, self.form(), &data.statistics()));
+        self.scaler.widen(&Scaler::fit(self.architecture().scaling, self.form(), &data.statistics()));
         Ok(self)
     }
 

@@ -1,8 +1,8 @@
 //! Checks a model that came from a file.
 
 use super::option_value::steps;
+use super::scaler::Scaler;
 use super::trained::Card;
-use super::units::Units;
 use super::{Model, ModelKind, PCA_NOISE, PCA_VARIANCES};
 use crate::data::Form;
 use crate::data::limits::MAX_FEATURES;
@@ -29,7 +29,7 @@ impl Model {
             class_counts.len() == classes.len() && (classes.is_empty() || class_counts.iter().any(|&it| it > 0));
         ensure(counted && classes.is_empty() != (architecture.model == ModelKind::Cvae), "its classes do not suit it")?;
 
-        let Units { offset, scale, ranges } = &self.units;
+        let Scaler { offset, scale, ranges } = &self.scaler;
         let columns = if matches!(form, Form::Table { .. }) { features } else { 1 };
         let offsets = if pca { features } else { columns };
         ensure(
@@ -42,7 +42,7 @@ impl Model {
             "an `input` tensor is impossible",
         )?;
 
-        for (name, shape) in self.parts().tensors().map_err(|error| error.to_string())? {
+        for (name, shape) in self.algorithm().tensors().map_err(|error| error.to_string())? {
             let array = self.weights.get(&name).filter(|array| array.shape == shape);
             let array = array.ok_or_else(|| format!("it has no tensor `{name}` of shape {shape:?}"))?;
             let least = if [PCA_VARIANCES, PCA_NOISE].contains(&name.as_str()) { 0.0 } else { f32::MIN };

@@ -61,7 +61,7 @@ impl Chain {
         if !profile.cheap_barriers {
             return Some(Self { members, rows: 4 * profile.threads, activations: BTreeMap::new() });
         }
-        let most_rows = (graph.batch / profile.filling_groups()).next_power_of_two().clamp(ROWS[0], ROWS[1]);
+        let most_rows = (graph.batch / profile.saturating_groups()).next_power_of_two().clamp(ROWS[0], ROWS[1]);
         let choices = (ROWS[0].ilog2()..=most_rows.ilog2()).rev().map(|power| 1 << power);
         let mut chains = choices.map(|rows| {
             let activations = place_activations(graph, fusions, &members, rows);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::graph::{Graph, Op, Value};
 use crate::kernels::{Pointwise, Product};
 
-/// Ops that become one kernel.
+/// A fusion group: the ops that become one fused kernel, a [`Task`](crate::kernels::Task).
 #[derive(Debug, Default)]
 pub(super) struct Fusion {
     /// Its ops, in order. Only the first may be a product or a reduction. A parameter alone is copied to f16.
@@ -29,7 +29,7 @@ pub(super) fn fuse(graph: &Graph, in_f16: impl Fn(&Product) -> bool) -> Vec<Fusi
     let mut assignments = Vec::new();
     for value in needed(graph) {
         match graph.node(value).op {
-            Op::Parameter(_) | Op::State | Op::Constant(_) | Op::Seed { .. } => {}
+            Op::Parameter(_) | Op::State | Op::Constant(_) | Op::GradOutput { .. } => {}
             Op::Product(product) if in_f16(&product) => fuser.add_f16_product(value),
             Op::Product(_) | Op::Reduce(_) => _ = fuser.add(value, None),
             Op::Pointwise(_) => _ = fuser.add(value, fuser.epilogue_for(value)),

@@ -6,7 +6,8 @@ use super::places::{Content, Places};
 use crate::gpu::Profile;
 use crate::graph::{Graph, Node, Op, Value};
 use crate::kernels::{
-    Epilogue, Fetch, Input, Lanes, Pointwise, ProductKind, Reducer, Reduction, Stage, Task, Tensor, Tile, index_or_push,
+    Epilogue, Fetch, FusedOp, Input, Lanes, Pointwise, ProductKind, Reducer, Reduction, Task, Tensor, Tile,
+    index_or_push,
 };
 
 pub(super) struct Lowering<'a> {
@@ -15,7 +16,7 @@ pub(super) struct Lowering<'a> {
     pub places: &'a Places,
     /// Given if the fusion is a member.
     pub chain: Option<&'a Chain>,
-    pub shared_shader: bool,
+    pub generic_shader: bool,
 }
 
 impl Lowering<'_> {
@@ -28,7 +29,7 @@ impl Lowering<'_> {
             value => self.read(value),
         };
         let reduce = |epilogue, reduction: Reduction, terms, splits| {
-            let sharing = [reduction.outputs_a_group(profile, self.shared_shader), splits];
+            let sharing = [reduction.outputs_a_group(profile, self.generic_shader), splits];
             Task::reduce(node.name.clone(), epilogue, profile, (reduction, terms), sharing)
         };
         let main = |epilogue| match (node.op, tile) {
@@ -42,12 +43,12 @@ impl Lowering<'_> {
             return (main(epilogue), None);
         }
         let (partials, [rows, width]) = (self.places.tensors[&Content::PartialSums(first)], node.shape.extent());
-        let stages = vec![Stage { stores: vec![partials], ..Stage::default() }];
-        let partial = main(Epilogue { rows: partials.rows, width, rows_an_example: None, fetches: vec![], stages });
+        let ops = vec![FusedOp { stores: vec![partials], ..FusedOp::default() }];
+        let partial = main(Epilogue { rows: partials.rows, width, rows_an_example: None, fetches: vec![], ops });
         let reducer = if let Op::Reduce(reduction) = node.op { reduction.reducer } else { Reducer::Sum };
-        let mut finish = reduce(epilogue, Reduction::new(reducer, [1, splits, rows * width]), partials, 1);
-        finish.finishes_split = true;
-        (partial, Some(finish))
+        let mut split_k_sum = reduce(epilogue, Reduction::new(reducer, [1, splits, rows * width]), partials, 1);
+        split_k_sum.reduces_split_k = true;
+        (partial, Some(split_k_sum))
     }
 
     fn in_workgroup(&self, value: Value) -> Option<Tensor> {
@@ -60,24 +61,24 @@ impl Lowering<'_> {
 
     fn epilogue(&self, fusion: &Fusion) -> Epilogue {
         let mut fetches = Vec::new();
-        let stages = fusion.values.iter().map(|&value| self.stage(fusion, value, &mut fetches)).collect();
+        let ops = fusion.values.iter().map(|&value| self.fused(fusion, value, &mut fetches)).collect();
         let shape = self.graph.shape(fusion.values[0]);
         let rows_an_example = shape.batched.then_some(shape.rows / self.graph.batch);
-        Epilogue { rows: shape.rows, width: shape.width(), rows_an_example, fetches, stages }
+        Epilogue { rows: shape.rows, width: shape.width(), rows_an_example, fetches, ops }
     }
 
-    fn stage(&self, fusion: &Fusion, value: Value, fetches: &mut Vec<Fetch>) -> Stage {
+    fn fused(&self, fusion: &Fusion, value: Value, fetches: &mut Vec<Fetch>) -> FusedOp {
         let (graph, node) = (self.graph, self.graph.node(value));
         let place = |content| self.places.tensors.get(&content).copied();
         let mut fetch = |input: Value| {
-            let [from, to] = [graph.shape(input).grid(), node.shape.grid()];
-            let grids = (from != to && from.pixels() > 1).then_some([from, to]);
-            Input::Fetched(index_or_push(fetches, Fetch { tensor: self.read(input), grids }))
+            let [from, to] = [graph.shape(input).nhwc(), node.shape.nhwc()];
+            let broadcast = (from != to && from.pixels() > 1).then_some([from, to]);
+            Input::Fetched(index_or_push(fetches, Fetch { tensor: self.read(input), broadcast }))
         };
         let (op, stores) = match node.op {
             Op::Parameter(_) => {
                 let stores = Vec::from_iter(place(Content::F16Copy(value)));
-                return Stage { op: Some(Pointwise::Copy), inputs: vec![fetch(value)], lanes: None, stores };
+                return FusedOp { op: Some(Pointwise::Copy), inputs: vec![fetch(value)], lanes: None, stores };
             }
             Op::Assign(target) => (Some(Pointwise::Copy), [place(Content::Value(target)), None, None]),
             op => (
@@ -87,15 +88,15 @@ impl Lowering<'_> {
         };
         let input = |(position, &input): (usize, &Value)| match graph.node(input).op {
             _ if (op, position) == (Some(Pointwise::Gather), 0) => Input::Gathered(self.read(input)),
-            Op::Seed { beta } => Input::Seed { beta },
+            Op::GradOutput { beta } => Input::GradOutput { beta },
             Op::Constant(value) => Input::Constant(value),
             _ => fusion.values.iter().position(|&it| it == input).map_or_else(|| fetch(input), Input::Local),
         };
         let inputs = node.inputs.iter().enumerate().filter(|_| op.is_some()).map(input).collect();
-        Stage { op, inputs, lanes: self.mask(node), stores: stores.into_iter().flatten().collect() }
+        FusedOp { op, inputs, lanes: self.mask(node), stores: stores.into_iter().flatten().collect() }
     }
 
-    /// The lanes to keep, if the op would put something in the padding. Shared code masks whether or not there is any.
+    /// The lanes to keep, if the op would put something in the padding. Generic code masks whether or not there is any.
     fn mask(&self, node: &Node) -> Option<Lanes> {
         let zero_padded = |&input: &Value| {
             let from = self.graph.shape(input);
@@ -106,6 +107,6 @@ impl Lowering<'_> {
             Op::Reduce(reduction) => reduction.reducer == Reducer::LogSumExp,
             op => op.product().is_some_and(|it| matches!(it.kind, ProductKind::Batched { .. })),
         };
-        node.shape.lanes().or(self.shared_shader.then(|| Lanes::all(node.shape.width()))).filter(|_| needed)
+        node.shape.lanes().or(self.generic_shader.then(|| Lanes::all(node.shape.width()))).filter(|_| needed)
     }
 }

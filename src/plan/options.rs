@@ -10,9 +10,9 @@ pub enum Schedule {
     Fastest,
     /// One task a dispatch.
     Plain,
-    /// Independent tasks share a dispatch.
+    /// Horizontal fusion: independent tasks run in one dispatch.
     Shared,
-    /// The tasks that need only their own rows run in turn in one dispatch; the rest are shared.
+    /// The tasks that need only their own rows run in turn in one dispatch; the rest are fused horizontally.
     Chained,
 }
 
@@ -28,9 +28,9 @@ pub struct PlanOptions {
     /// Gives each product the tile this far down its list, which starts with the best and wraps around.
     #[cfg(feature = "test-hooks")]
     pub rank: usize,
-    /// Whether all tasks share one shader, and read their sizes from a table. That compiles far sooner, and runs a
+    /// Whether one generic shader runs all tasks, which read their sizes from a table. That compiles far sooner, and runs a
     /// little slower. By default they do where compiling would take longer than a short run.
-    pub shared_shader: Option<bool>,
+    pub generic_shader: Option<bool>,
 }
 
 impl PlanOptions {

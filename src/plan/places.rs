@@ -59,7 +59,7 @@ impl Placer<'_> {
         for (content, request) in &requests {
             let Request { tensor, lifetime, .. } = request;
             let place = Arena::place(&mut places.arenas, *tensor, lifetime.clone(), self.profile.binding_bytes);
-            places.tensors.insert(*content, place.ok_or_else(|| self.refusal(*content, request, &requests))?);
+            places.tensors.insert(*content, place.ok_or_else(|| self.too_large_error(*content, request, &requests))?);
         }
         Ok(places)
     }
@@ -111,11 +111,11 @@ impl Placer<'_> {
             Op::Reduce(reduction) => reduction.strides(shape.width(), gap).is_none(),
             op => op.product().is_some_and(|product| !product.is_dense()),
         };
-        let is_vector = shape.grid().pixels() == 1;
+        let is_vector = shape.nhwc().pixels() == 1;
         if crowded && is_vector && !seen_by_host && !self.graph.nodes.iter().any(needs_no_gaps) { gap } else { 0 }
     }
 
-    fn refusal(&self, content: Content, failed: &Request, all: &[(Content, Request)]) -> PlanError {
+    fn too_large_error(&self, content: Content, failed: &Request, all: &[(Content, Request)]) -> PlanError {
         let (batch, binding, device) = (self.graph.batch, self.profile.binding_bytes, self.profile.name.clone());
         let peak = |batched: bool| {
             let live_at = |level: usize| {

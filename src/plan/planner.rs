@@ -10,12 +10,12 @@ use super::tiling::{Tiler, in_f16};
 use super::{PlanError, PlanOptions, Schedule};
 use crate::gpu::Profile;
 use crate::graph::{Graph, Op, Value};
-use crate::kernels::{Dispatch, MOST_TASKS, Precision, Product, Target, Task, Tensor, Tile};
+use crate::kernels::{Codegen, Dispatch, MOST_TASKS, Precision, Product, Task, Tensor, Tile};
 
 /// With more kernels than these, any compiler takes long over a shader for each.
 const MANY_KERNELS: usize = 64;
-/// The most values that a kernel may make and read, if its sizes are to fit a row of a shared shader's table.
-const MOST_SHARED_VALUES: usize = 32;
+/// The most values that a kernel may make and read, if its sizes are to fit a row of a generic shader's table.
+const MOST_GENERIC_VALUES: usize = 32;
 
 /// Everything needed to replay a graph's step.
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Plan {
     pub(crate) dispatches: Vec<Dispatch>,
     pub(crate) graph: Graph,
     /// Whether one shader serves all dispatches.
-    pub(crate) shared_shader: bool,
+    pub(crate) generic_shader: bool,
     places: Places,
     profile: Profile,
 }
@@ -52,12 +52,12 @@ pub(crate) fn plan_with_tile(
         fusions = fuse(graph, is_f16);
     }
     let (chain, ops) = (chain.as_ref(), first_ops(&fusions));
-    let shared_shader = !uses_f16 && shares_shader(graph, &fusions, profile, options);
+    let generic_shader = !uses_f16 && uses_generic_shader(graph, &fusions, profile, options);
     // Unrolled loops would differ with the sizes.
-    let profile = &Profile { prefetches: profile.prefetches && !shared_shader, ..profile.clone() };
+    let profile = &Profile { prefetches: profile.prefetches && !generic_shader, ..profile.clone() };
 
     let chain_of = |index: usize| chain.filter(|chain| chain.members[index]);
-    let tiler = Tiler { profile, options, chain, batch: graph.batch, shared_shader, uses_f16 };
+    let tiler = Tiler { profile, options, chain, batch: graph.batch, generic_shader, uses_f16 };
     let products = ops.iter().enumerate().filter_map(|(index, op)| Some((op.product()?, chain_of(index).is_some())));
     let mut chosen = tiler.choose(&Vec::from_iter(products)).into_iter();
     let tiles = Vec::from_iter(ops.iter().map(|op| {
@@ -65,7 +65,7 @@ pub(crate) fn plan_with_tile(
         Some(given.filter(|given| given.0 == product).map_or(chosen, |given| given.1))
     }));
     let splits = Vec::from_iter(ops.iter().zip(&tiles).map(|(op, tile)| match op {
-        Op::Reduce(reduction) => reduction.splits(profile, shared_shader),
+        Op::Reduce(reduction) => reduction.splits(profile, generic_shader),
         _ => tile.map_or(1, |tile| tile.splits),
     }));
 
@@ -73,13 +73,13 @@ pub(crate) fn plan_with_tile(
     let places = Placer { graph, profile, fusions: &fusions, chain, levels: &levels, splits: &splits }.place_all()?;
     let mut tasks = vec![Vec::new(); levels.iter().map(|it| it.epilogue + 1).max().unwrap_or(1)];
     for (index, (fusion, level)) in fusions.iter().zip(&levels).enumerate() {
-        let lowering = Lowering { graph, profile, places: &places, chain: chain_of(index), shared_shader };
-        let (main, finish) = lowering.tasks(fusion, tiles[index], splits[index]);
+        let lowering = Lowering { graph, profile, places: &places, chain: chain_of(index), generic_shader };
+        let (main, split_k_sum) = lowering.tasks(fusion, tiles[index], splits[index]);
         tasks[level.main].push(main);
-        tasks[level.epilogue].extend(finish);
+        tasks[level.epilogue].extend(split_k_sum);
     }
     let dispatches = dispatches(tasks, &tiler);
-    Ok(Plan { dispatches, graph: graph.clone(), shared_shader, places, profile: profile.clone() })
+    Ok(Plan { dispatches, graph: graph.clone(), generic_shader, places, profile: profile.clone() })
 }
 
 /// The chain, and then as few dispatches as can be for each level.
@@ -91,7 +91,7 @@ fn dispatches(mut levels: Vec<Vec<Task>>, tiler: &Tiler) -> Vec<Dispatch> {
     let independent = levels.iter().flat_map(|level| level.chunks(together));
     let independent = independent.map(|tasks| Dispatch::independent(tiler.fit_together(tasks.to_vec()), profile));
     let mut dispatches = Vec::from_iter(chain.into_iter().chain(independent));
-    if tiler.shared_shader {
+    if tiler.generic_shader {
         Dispatch::share_memory(&mut dispatches);
     }
     dispatches
@@ -101,17 +101,17 @@ fn dispatches(mut levels: Vec<Vec<Task>>, tiler: &Tiler) -> Vec<Dispatch> {
 #[cfg(feature = "models")]
 pub(crate) fn ranked_tiles(product: Product, profile: &Profile, options: PlanOptions) -> Vec<Tile> {
     let uses_f16 = in_f16(&product, profile, options);
-    let tiler = Tiler { profile, options, chain: None, batch: product.examples, shared_shader: false, uses_f16 };
+    let tiler = Tiler { profile, options, chain: None, batch: product.examples, generic_shader: false, uses_f16 };
     tiler.ranking((product, false), None).into_iter().map(|(_, tile)| tile).collect()
 }
 
 /// Any two of a small network, a slow compiler and many kernels make compiling the larger part of a run.
-fn shares_shader(graph: &Graph, fusions: &[Fusion], profile: &Profile, options: PlanOptions) -> bool {
+fn uses_generic_shader(graph: &Graph, fusions: &[Fusion], profile: &Profile, options: PlanOptions) -> bool {
     let dense = graph.nodes.iter().all(|node| node.op.product().is_none_or(|product| product.is_dense()));
     let reasons = [dense && has_few_weights(graph), profile.slow_compiler, fusions.len() > MANY_KERNELS];
     let usual = options.main_loop.is_none() && reasons.into_iter().filter(|&holds| holds).count() >= 2;
-    let fits = |fusion: &Fusion| fusion.values.len() + fusion.reads.len() <= MOST_SHARED_VALUES;
-    options.shared_shader.unwrap_or(usual) && !fusions.is_empty() && fusions.iter().all(fits)
+    let fits = |fusion: &Fusion| fusion.values.len() + fusion.reads.len() <= MOST_GENERIC_VALUES;
+    options.generic_shader.unwrap_or(usual) && !fusions.is_empty() && fusions.iter().all(fits)
 }
 
 impl Plan {
@@ -127,8 +127,8 @@ impl Plan {
 
     /// The WGSL of one of its dispatches.
     pub fn source(&self, dispatch: &Dispatch) -> String {
-        let target = self.target();
-        if self.shared_shader { target.interpreter(&self.dispatches).0 } else { target.specialised(dispatch) }
+        let codegen = self.target();
+        if self.generic_shader { codegen.interpreter(&self.dispatches).0 } else { codegen.specialised(dispatch) }
     }
 
     /// The device that it is for.
@@ -145,9 +145,9 @@ impl Plan {
         &self.places.arenas
     }
 
-    pub(crate) fn target(&self) -> Target<'_> {
+    pub(crate) fn target(&self) -> Codegen<'_> {
         let arenas = self.arenas().iter().map(|arena| arena.storage).collect();
-        Target { profile: &self.profile, arenas, status: self.status() }
+        Codegen { profile: &self.profile, arenas, status: self.status() }
     }
 
     /// Parameters, states and outputs always have one.

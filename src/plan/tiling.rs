@@ -19,7 +19,7 @@ pub(super) struct Tiler<'a> {
     pub chain: Option<&'a Chain>,
     pub batch: usize,
     /// Whether all tasks share one shader.
-    pub shared_shader: bool,
+    pub generic_shader: bool,
     /// Whether any product runs on matrix units.
     pub uses_f16: bool,
 }
@@ -36,13 +36,13 @@ impl Tiler<'_> {
         let mut distinct = Vec::new();
         let indices: Vec<usize> = products.iter().map(|&it| index_or_push(&mut distinct, it)).collect();
         let mut rankings: Vec<Ranking> = distinct.iter().map(|&it| self.ranking(it, None)).collect();
-        if self.shared_shader {
+        if self.generic_shader {
             let code = |&(product, chained): &Tiled| (product.direction, product.kind, chained);
             for (first, product) in distinct.iter().enumerate() {
                 if distinct[..first].iter().all(|earlier| code(earlier) != code(product)) {
                     let alike: Vec<usize> =
                         indices.iter().copied().filter(|&it| code(&distinct[it]) == code(product)).collect();
-                    keep_few_forms(&mut rankings, &alike);
+                    keep_few_configs(&mut rankings, &alike);
                 }
             }
         }
@@ -53,7 +53,7 @@ impl Tiler<'_> {
     /// best at one occupancy.
     pub fn fit_together(&self, tasks: Vec<Task>) -> Vec<Task> {
         let products: Vec<(Product, Tile)> = tasks.iter().filter_map(Task::tiled_product).collect();
-        let as_chosen = self.shared_shader || self.options.rank() > 0;
+        let as_chosen = self.generic_shader || self.options.rank() > 0;
         if products.len() < 2 || self.profile.occupancy.is_none() || as_chosen {
             return tasks;
         }
@@ -84,11 +84,11 @@ impl Tiler<'_> {
         let profile = self.profile_for(chain, f16);
         let usual: &[MainLoop] = match () {
             _ if f16 => &[MainLoop::Cooperative],
-            _ if chained || self.shared_shader || !profile.cheap_barriers => &[MainLoop::Registers],
+            _ if chained || self.generic_shader || !profile.cheap_barriers => &[MainLoop::Registers],
             _ => &[MainLoop::Registers, MainLoop::Staged],
         };
         let candidates = |main_loops: &[MainLoop]| -> Vec<Tile> {
-            main_loops.iter().flat_map(|&it| Tile::candidates(&product, &profile, it, self.shared_shader)).collect()
+            main_loops.iter().flat_map(|&it| Tile::candidates(&product, &profile, it, self.generic_shader)).collect()
         };
         let forced = self.options.main_loop.filter(|&it| !chained && (it == MainLoop::Cooperative) == f16);
         let mut tiles =
@@ -101,7 +101,7 @@ impl Tiler<'_> {
         let time = |tile: &Tile| {
             // A chain's workgroup takes its tiles in turn.
             let own = if chained { 1 } else { tile.resident(&product, &profile) };
-            profile.costs.of(&tile.work(&product, &profile, resident.unwrap_or(own)))
+            profile.costs.dot(&tile.work(&product, &profile, resident.unwrap_or(own)))
         };
         let mut ranking: Ranking = tiles.into_iter().map(|tile| (time(&tile), tile)).collect();
         ranking.sort_by_cached_key(|(time, tile)| {
@@ -119,7 +119,7 @@ impl Tiler<'_> {
         } else if let Some(occupancy) = profile.occupancy {
             profile.workgroup_bytes = profile.workgroup_bytes.min(occupancy.bytes_a_workgroup);
         }
-        if let Some(activations) = self.chain.filter(|_| chain.is_some() || self.shared_shader).map(Chain::vec4s) {
+        if let Some(activations) = self.chain.filter(|_| chain.is_some() || self.generic_shader).map(Chain::vec4s) {
             profile.workgroup_bytes = profile.workgroup_bytes.saturating_sub(16 * activations);
         }
         profile.units = chain.map_or(profile.units, |chain| self.batch.div_ceil(chain.rows).min(profile.units));
@@ -127,22 +127,22 @@ impl Tiler<'_> {
     }
 }
 
-/// Cuts these rankings down to a few forms of tile that serve them all well.
-fn keep_few_forms(rankings: &mut [Ranking], alike: &[usize]) {
-    let form = |tile: &Tile| Tile { splits: 1, ..*tile };
-    let total = |forms: &[Tile]| -> f64 {
-        let best = |ranking: &Ranking| ranking.iter().find(|(_, tile)| forms.contains(&form(tile))).map(|it| it.0);
+/// Cuts these rankings down to a few tile configurations, split-K apart, that serve them all well.
+fn keep_few_configs(rankings: &mut [Ranking], alike: &[usize]) {
+    let config = |tile: &Tile| Tile { splits: 1, ..*tile };
+    let total = |configs: &[Tile]| -> f64 {
+        let best = |ranking: &Ranking| ranking.iter().find(|(_, tile)| configs.contains(&config(tile))).map(|it| it.0);
         alike.iter().map(|&index| best(&rankings[index]).unwrap_or(f64::INFINITY)).sum()
     };
-    let (mut forms, mut time) = (Vec::new(), f64::INFINITY);
+    let (mut configs, mut time) = (Vec::new(), f64::INFINITY);
     loop {
-        let extended = rankings[alike[0]].iter().map(|(_, tile)| [&forms[..], &[form(tile)]].concat());
-        match extended.map(|forms| (total(&forms), forms)).min_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some(better) if better.0 < (1.0 - WORTH_COMPILING) * time => (time, forms) = better,
+        let extended = rankings[alike[0]].iter().map(|(_, tile)| [&configs[..], &[config(tile)]].concat());
+        match extended.map(|configs| (total(&configs), configs)).min_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some(better) if better.0 < (1.0 - WORTH_COMPILING) * time => (time, configs) = better,
             _ => break,
         }
     }
-    if !forms.is_empty() {
-        alike.iter().for_each(|&index| rankings[index].retain(|(_, tile)| forms.contains(&form(tile))));
+    if !configs.is_empty() {
+        alike.iter().for_each(|&index| rankings[index].retain(|(_, tile)| configs.contains(&config(tile))));
     }
 }

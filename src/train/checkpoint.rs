@@ -16,15 +16,15 @@ const LEAST_SAVE_GAP: Duration = Duration::from_secs(1);
 /// and this many times as far as one takes.
 const SAVE_GAP_RATIO: u32 = 30;
 /// Divergence is judged on this many training examples, or on fewer that have this many values.
-const JUDGED_EXAMPLES: usize = 256;
-const JUDGED_VALUES: usize = 1 << 20;
+const PROBE_EXAMPLES: usize = 256;
+const PROBE_VALUES: usize = 1 << 20;
 /// Weights have diverged if their objective passes the untrained ones' by this share, and by this many nats a feature.
 const DIVERGED_BY: f64 = 0.1;
 
 pub(super) struct Checkpoints<'a> {
     context: &'a Context<'a>,
     split: &'a Split<'a>,
-    judged: Vec<u32>,
+    probe: Vec<u32>,
     highest_objective: f64,
     /// Kept from one threshold to the next.
     scoring: Programs,
@@ -45,12 +45,12 @@ impl<'a> Checkpoints<'a> {
         validator: &mut Validator<'a>,
     ) -> Result<Self> {
         let features = model.form().features();
-        let judged = evenly_spaced(&split.training.examples, (JUDGED_VALUES / features).clamp(1, JUDGED_EXAMPLES));
+        let probe = evenly_spaced(&split.training.examples, (PROBE_VALUES / features).clamp(1, PROBE_EXAMPLES));
         let mut inference = model.on(context.gpu);
-        inference.score_some(split.training.data, &judged[..1], &|| false)?;
+        inference.score_some(split.training.data, &probe[..1], &|| false)?;
         let (full, quick) = (inference.affordable_scores()?, inference.quick_scores()?);
         let (scoring, next_save) = (inference.into_programs(), Instant::now() + 10 * LEAST_SAVE_GAP);
-        let mut new = Self { context, split, judged, highest_objective: 0.0, scoring, full, quick, next_save };
+        let mut new = Self { context, split, probe, highest_objective: 0.0, scoring, full, quick, next_save };
 
         // A model of other data may start out worse than a random one.
         let (random, beta) = (Autoencoder::new(model).random_weights()?, model.recipe().beta);
@@ -108,7 +108,7 @@ impl<'a> Checkpoints<'a> {
         Ok(self.objective(model, &model.weights, stepper.beta(), stepper, validator)? <= self.highest_objective)
     }
 
-    /// The objective of the judged examples under these weights.
+    /// The objective of the probe examples under these weights.
     fn objective(
         &self,
         model: &Model,
@@ -118,7 +118,7 @@ impl<'a> Checkpoints<'a> {
         validator: &mut Validator<'a>,
     ) -> Result<f64> {
         validator.load(model, weights)?;
-        let measured = validator.measure(model, stepper, &self.judged, beta, &|| false)?;
+        let measured = validator.measure(model, stepper, &self.probe, beta, &|| false)?;
         Ok(measured.map_or(f64::INFINITY, |measured| measured.objective))
     }
 

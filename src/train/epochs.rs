@@ -32,10 +32,10 @@ struct Run<'a> {
 }
 
 pub(super) fn fit(context: &Context, model: Model, split: &Split, progress: Callback) -> Result<Outcome> {
-    let (card, units) = (model.card.clone(), model.units.clone());
+    let (card, scaler) = (model.card.clone(), model.scaler.clone());
     match run_epochs(context, model, split, progress) {
         Err(Error::Gpu(GpuError::OutOfMemory { device, .. })) => {
-            let mut untrained = Model { card, units, weights: Default::default(), training: Default::default() };
+            let mut untrained = Model { card, scaler, weights: Default::default(), training: Default::default() };
             untrained.weights = Autoencoder::new(&untrained).random_weights()?;
             Err(GpuError::OutOfMemory { device, fitting_batch: fitting_batch(context, untrained, split) }.into())
         }

@@ -9,7 +9,7 @@ use crate::model::{Error, Model, ModelKind, Recipe, Result, TrainOptions};
 
 /// The model, with the recipe that the options now ask for; or `Break` and the model as it was, if that
 /// leaves nothing to train.
-pub(super) fn go_on(
+pub(super) fn resume(
     mut model: Model,
     data: &Dataset,
     fingerprints: &[Option<String>; 2],
@@ -31,6 +31,9 @@ pub(super) fn go_on(
         false => (used.epochs, used.steps, used.minutes),
     };
     model.card.recipe = Recipe { epochs, steps, minutes, ..recipe };
+    if model.recipe().precision != used.precision {
+        model.check_magnitudes(data, model.recipe().precision)?;
+    }
     let same_objective = model.recipe().has_objective_of(&used);
     if !same_objective && !changes_length && epochs.is_none() && is_over(&model) {
         // A new objective gets a new schedule.

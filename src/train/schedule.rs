@@ -14,13 +14,13 @@ const MOST_SUBMISSIONS: f64 = 1500.0;
 /// However slow a step is, a model needs the warm-up and a few more.
 const FEWEST_SLOW_STEPS: f64 = 100.0;
 
-pub(super) struct Schedule {
+pub(super) struct RateSchedule {
     pub recipe: Recipe,
     pub steps_an_epoch: u64,
     pub constant_rate: bool,
 }
 
-impl Schedule {
+impl RateSchedule {
     /// The steps that a run gets if it is not told how long to be. They never depend on timing, so that runs repeat.
     pub fn default_steps(&self, examples: usize, plan: &Plan) -> u64 {
         let affordable =

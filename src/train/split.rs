@@ -71,7 +71,7 @@ impl<'a> Subset<'a> {
     fn new(model: &Model, data: &'a Dataset, mut examples: Vec<u32>) -> Result<Self> {
         // In memory order, which streams fastest.
         examples.sort_unstable();
-        let of_example = model.units.log_scales(data);
+        let of_example = model.scaler.log_scales(data);
         let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
         Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
     }

@@ -1,6 +1,6 @@
 //! A model's training program and its data: the path of every step, in training and in its benchmark alike.
 
-use super::schedule::Schedule;
+use super::schedule::RateSchedule;
 use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, Totals, noise_key};
 use crate::gpu::{Gpu, Profile};
@@ -16,7 +16,7 @@ pub(crate) struct Stepper<'a> {
     pub steps: u64,
     /// The steps of this batch size that the examples seen so far would have taken.
     scheduled: u64,
-    pub(super) schedule: Schedule,
+    pub(super) schedule: RateSchedule,
 }
 
 impl<'a> Stepper<'a> {
@@ -42,7 +42,7 @@ impl<'a> Stepper<'a> {
         let steps_an_epoch = examples.div_ceil(batch) as u64;
         let left_in_epoch = examples.saturating_sub(position.examples_done).div_ceil(batch) as u64;
         let scheduled = (model.history().len() as u64 + 1) * steps_an_epoch - left_in_epoch;
-        let schedule = Schedule { recipe, steps_an_epoch, constant_rate: position.constant_rate };
+        let schedule = RateSchedule { recipe, steps_an_epoch, constant_rate: position.constant_rate };
         Ok(Self { program, feed, batch, steps: position.steps, scheduled, schedule })
     }
 

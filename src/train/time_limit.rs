@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::schedule::{Schedule, shortest_schedule_after, steps_before_decay};
+use super::schedule::{RateSchedule, shortest_schedule_after, steps_before_decay};
 use crate::model::Model;
 
 /// Small data could fill the time with more epochs than a model file can list.
@@ -32,7 +32,7 @@ impl TimeLimit {
 
     /// Call it when `done` steps are queued, and at least one, before the `next` so many. It gives the run's steps in all,
     /// if they must be settled now.
-    pub fn steps(&mut self, schedule: &Schedule, done: u64, next: u64) -> Option<u64> {
+    pub fn steps(&mut self, schedule: &RateSchedule, done: u64, next: u64) -> Option<u64> {
         let (since, warm_steps) = *self.warm.get_or_insert((Instant::now(), done));
         let left = self.seconds - self.spent();
         let more = match done - warm_steps {

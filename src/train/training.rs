@@ -107,11 +107,11 @@ impl<'a> Training<'a> {
         let hash = if kind == Some(ModelKind::Cvae) { Dataset::fingerprint } else { Dataset::unlabelled_fingerprint };
         let fingerprints = [Some(self.data), self.validation].map(|data| Some(format!("{:016x}", hash(data?))));
         let mut model = match (self.resumed.take(), self.pretrained.take()) {
-            (Some(model), _) => match resume::go_on(model, self.data, &fingerprints, &self.options)? {
+            (Some(model), _) => match resume::resume(model, self.data, &fingerprints, &self.options)? {
                 ControlFlow::Continue(model) => model,
                 ControlFlow::Break(finished) => return self.leave_as_it_is(finished),
             },
-            (None, Some(pretrained)) => pretrained.restarted(self.data, &self.options)?,
+            (None, Some(pretrained)) => pretrained.warm_started(self.data, &self.options)?,
             (None, None) => Model::untrained(self.data, &self.options)?,
         };
         let position = &mut model.training.position;

@@ -208,3 +208,12 @@ fn a_stop_gets_a_rough_threshold_in_place_of_a_slow_one() {
     let flagged = rough.on(gpu()).score(&data).unwrap().anomalies.into_iter().filter(|&flag| flag).count();
     assert!(flagged <= data.len() / 20 && rough.threshold().is_some(), "{flagged} flagged");
 }
+
+#[test]
+fn values_beyond_f16_are_refused_on_resuming_too() {
+    let scratch = Scratch::new();
+    let rows = data::rows(data::ROWS, 0).into_iter().map(|row| row.iter().map(|cell| cell * 1e4).collect());
+    scratch.write("t.csv", data::csv(&Vec::from_iter(rows)));
+    scratch.ok(&format!("train t.csv -o m {SMALL} --scaling none --epochs 0"));
+    scratch.fails("train t.csv -o m --resume --epochs 1 --precision f16", 1, &["too large"]);
+}

@@ -27,7 +27,7 @@ fn one_shader_for_all_tasks_or_one_a_dispatch() {
     for (profile, vae, shared) in
         [("software", Vae::dense(), false), ("software", convolutional, true), ("nvidia", Vae::dense(), true)]
     {
-        let options = PlanOptions { shared_shader: Some(shared), ..Default::default() };
+        let options = PlanOptions { generic_shader: Some(shared), ..Default::default() };
         Trial::new(&posing_as(profile), &vae.twin(), &vae.data(), options).check_steps(2);
     }
 }

@@ -3,8 +3,8 @@
 use elbo::Gpu;
 use elbo::exec::{ExecError, Feed, Program, Step};
 use elbo::gpu::GpuError;
-use elbo::graph::{Source, Weights};
-use elbo::plan::PlanOptions;
+use elbo::graph::{Graph, Source, Weights};
+use elbo::plan::{PlanOptions, plan};
 use rand::RngExt;
 
 use crate::support::{Data, Trial, Twin, Vae, gpu, outputs_of, seeded, with_binding_bytes};
@@ -104,4 +104,20 @@ fn a_lost_device_gives_errors_and_no_figures() {
         Program::new(&own, trial.program.plan().clone()).err(),
     ];
     assert!(errors.iter().all(|error| matches!(error, Some(ExecError::Gpu(GpuError::Lost { .. })))), "{errors:?}");
+}
+
+#[test]
+fn a_feed_needs_the_labels_that_its_graph_reads_and_reports_of_one_name_add_up() {
+    let mut graph = Graph::new(2).unwrap();
+    let (x, labels) = (graph.examples(Source::floats(1)).unwrap().input, graph.labels(3).unwrap());
+    graph.report("both", x);
+    graph.report("both", labels);
+    let mut program = Program::new(&gpu(), plan(&graph, gpu().profile(), PlanOptions::default()).unwrap()).unwrap();
+    let examples = [10f32, 20.0];
+    for labels in [None, Some(&[0, 3][..])] {
+        assert!(matches!(Feed::new(&program, &examples, labels), Err(ExecError::Data(_))));
+    }
+    let mut feed = Feed::new(&program, &examples, Some(&[0, 2])).unwrap();
+    run(&mut program, &mut feed, &[vec![0, 1]], 1);
+    assert_eq!(program.take_totals().unwrap().sum("both"), 32.0);
 }

@@ -18,8 +18,8 @@ const ITERATION_SPAN: f64 = 1e4;
 const STEPS_A_SUM: usize = 64;
 const BLOCK: &str = "block";
 
-/// Passes over the centred examples X, each of which gives Xᵀ X, or Xᵀ X times a block of vectors.
-pub(super) struct Passes<'a> {
+/// CovarianceProducts over the centred examples X, each of which gives Xᵀ X, or Xᵀ X times a block of vectors.
+pub(super) struct CovarianceProducts<'a> {
     program: Program,
     feed: Feed<'a>,
     features: usize,
@@ -30,7 +30,7 @@ pub(super) struct Passes<'a> {
     variances: Array1<f64>,
 }
 
-impl<'a> Passes<'a> {
+impl<'a> CovarianceProducts<'a> {
     /// For up to `latent` components of any of the subset's examples.
     pub fn new(gpu: &Gpu, model: &Model, subset: &'a Subset, latent: usize) -> Result<Self> {
         let features = model.form().features();
@@ -68,7 +68,7 @@ impl<'a> Passes<'a> {
         let (mut model, shape) = (untrained.clone(), vectors.shape().to_vec());
         model.card.architecture.latent = vectors.nrows();
         model.weights.insert(PCA_COMPONENTS.into(), Array { shape, values: components.collect() });
-        for ((offset, scale), mean) in model.units.offset.iter_mut().zip(&model.units.scale).zip(&self.mean) {
+        for ((offset, scale), mean) in model.scaler.offset.iter_mut().zip(&model.scaler.scale).zip(&self.mean) {
             *offset += scale * mean;
         }
         model

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ndarray::{Array2, s};
 
-use super::covariance::Passes;
+use super::covariance::CovarianceProducts;
 use crate::data::Form;
 use crate::graph::Array;
 use crate::infer::Programs;
@@ -37,20 +37,20 @@ pub(in crate::train) fn fit(
     require_examples("pca", 2, count)?;
     let latent = components.unwrap_or_else(|| most_components(&untrained, count));
     require(latent <= count, "latent", format!("must be at most the {count} training examples, for pca"))?;
-    let widest = untrained.units.variances().fold(0.0, f64::max);
+    let widest = untrained.scaler.variances().fold(0.0, f64::max);
     require(widest == 0.0 || widest >= LEAST_VARIANCE, "scaling", "must be standard, for pca of such small values")?;
 
-    let mut passes = Passes::new(context.gpu, &untrained, &split.training, latent)?;
-    let mut vectors = passes.components(examples, latent, untrained.recipe().seed)?;
+    let mut covariance = CovarianceProducts::new(context.gpu, &untrained, &split.training, latent)?;
+    let mut vectors = covariance.components(examples, latent, untrained.recipe().seed)?;
     // The variances are measured, since the total less the eigenvalues cancels where one column dwarfs the rest.
     let measured = |vectors: &Array2<f64>| -> Result<_> {
-        let model = passes.model_with(&untrained, vectors);
+        let model = covariance.model_with(&untrained, vectors);
         let mut inference = model.on(context.gpu);
         let mean = inference.mean_projection(data, examples)?;
         Ok((inference.into_programs(), mean, model))
     };
     let (mut programs, mut mean, mut model) = measured(&vectors)?;
-    let floor = (NOISE_FLOOR * passes.median_variance()).max(LEAST_VARIANCE);
+    let floor = (NOISE_FLOOR * covariance.median_variance()).max(LEAST_VARIANCE);
     if let (None, Form::Table { .. }) = (components, untrained.form())
         && let supported = supported_components(&mean, features, count, floor)
         && supported < latent
@@ -62,7 +62,7 @@ pub(in crate::train) fn fit(
     // It takes seconds, and has no state to resume from, so it is not interrupted.
     _ = progress(Progress::Started(&model));
 
-    let held_out = cross_validated_scores(context, split, [&untrained, &model], &mut passes, &mut programs)?;
+    let held_out = cross_validated_scores(context, split, [&untrained, &model], &mut covariance, &mut programs)?;
     let mut inference = model.on_with(context.gpu, programs);
     let most = inference.affordable_scores()?;
     let threshold = held_out.map_or(f32::MIN, highest_ordinary).max(split.threshold(&mut inference, most, &|| false)?);
@@ -79,7 +79,7 @@ pub(in crate::train) fn fit(
 /// The default's upper bound, which leaves a residual to measure the noise by.
 fn most_components(model: &Model, count: usize) -> usize {
     let varying = match model.form() {
-        Form::Table { .. } => model.units.ranges.iter().filter(|range| range.variance > 0.0).count(),
+        Form::Table { .. } => model.scaler.ranges.iter().filter(|range| range.variance > 0.0).count(),
         pictures => pictures.features(),
     };
     model.architecture().latent.min(varying.min(count - 1).saturating_sub(1)).max(1)
@@ -104,7 +104,7 @@ fn cross_validated_scores(
     context: &Context,
     split: &Split,
     [untrained, model]: [&Model; 2],
-    passes: &mut Passes,
+    covariance: &mut CovarianceProducts,
     programs: &mut Programs,
 ) -> Result<Option<Vec<f32>>> {
     let (mut folded, mut scores) = (split.order(1), Vec::new());
@@ -113,8 +113,8 @@ fn cross_validated_scores(
         let mut others = folded.clone();
         let fold = scores.len()..folded.len().min(scores.len() + folded.len().div_ceil(FOLDS));
         let held_out: Vec<u32> = others.drain(fold).collect();
-        let vectors = passes.components(&others, model.architecture().latent, model.recipe().seed)?;
-        let mut without = passes.model_with(untrained, &vectors);
+        let vectors = covariance.components(&others, model.architecture().latent, model.recipe().seed)?;
+        let mut without = covariance.model_with(untrained, &vectors);
         without.weights.extend([PCA_VARIANCES, PCA_NOISE].map(|name| (name.into(), model.weights[name].clone())));
         let mut inference = without.on_with(context.gpu, std::mem::take(programs));
         scores.extend(inference.score_some(split.training.data, &held_out, &|| false)?);

@@ -31,21 +31,21 @@ pub(super) fn top_eigenvectors(
     mut times_matrix: impl FnMut(&Array2<f64>) -> Result<Array2<f64>>,
 ) -> Result<Array2<f64>> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let (mut basis, mut images) = (Array2::zeros((0, size)), Array2::zeros((0, size)));
+    let (mut basis, mut products_of_basis) = (Array2::zeros((0, size)), Array2::zeros((0, size)));
     // The identity keeps each feature's own precision where their scales differ widely.
     let mut block = if width == size { Array2::eye(size) } else { Array2::zeros((width, size)) };
     for round in 1.. {
         orthonormalise(&mut block, &basis, &mut random);
-        images = concatenate![Axis(0), images, times_matrix(&block)?];
+        products_of_basis = concatenate![Axis(0), products_of_basis, times_matrix(&block)?];
         basis = concatenate![Axis(0), basis, block];
-        let small = basis.dot(&images.t());
+        let small = basis.dot(&products_of_basis.t());
         let symmetric = Some((&small + &small.t()) / 2.0).filter(|it| it.iter().all(|x| x.is_finite()));
         let (values, rotation) =
             symmetric.and_then(|it| it.eigh_into().ok()).ok_or(Error::Numerical("PCA"))?.sort_eig_desc();
 
         let restart = basis.nrows() + width > (MOST_BLOCKS * width).min(size);
         let best = rotation.slice(s![.., ..if restart { basis.nrows().min(3 * width) } else { width }]).reversed_axes();
-        let (vectors, products) = (best.dot(&basis), best.dot(&images));
+        let (vectors, products) = (best.dot(&basis), best.dot(&products_of_basis));
         block = &products.slice(s![..width, ..])
             - &vectors.slice(s![..width, ..]) * &values.slice(s![..width]).insert_axis(Axis(1));
         let converged = |pair: usize| {
@@ -55,7 +55,7 @@ pub(super) fn top_eigenvectors(
             return Ok(vectors.slice_move(s![..wanted, ..]));
         }
         if restart {
-            (basis, images) = (vectors, products);
+            (basis, products_of_basis) = (vectors, products);
         }
     }
     unreachable!("the last round returns")

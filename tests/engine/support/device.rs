@@ -24,7 +24,7 @@ pub fn posing_as(name: &str) -> Gpu {
         matrix_units: real
             .matrix_units
             .filter(|units| wanted.matrix_units.is_some() && units.subgroup <= wanted.threads),
-        halves_in_fours: wanted.halves_in_fours && real.halves_in_fours,
+        vec4_f16_loads: wanted.vec4_f16_loads && real.vec4_f16_loads,
         ..wanted
     })
 }

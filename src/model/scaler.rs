@@ -5,40 +5,41 @@ use crate::data::{Dataset, FeatureStatistics, Form, Values};
 use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Units {
+pub(crate) struct Scaler {
     /// One for each feature, or one for all; likewise the scale.
     pub offset: Vec<f64>,
     pub scale: Vec<f64>,
     /// What the training values were like: for each column of a table, or for all pixels.
-    pub ranges: Vec<Range>,
+    pub ranges: Vec<ColumnStatistics>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Range {
+pub(crate) struct ColumnStatistics {
     pub mean: f64,
     pub variance: f64,
     pub min: f64,
     pub max: f64,
-    pub whole: bool,
+    pub is_integer: bool,
 }
 
-impl Units {
+impl Scaler {
     pub fn fit(scaling: Scaling, form: &Form, statistics: &[FeatureStatistics]) -> Self {
-        let of = |it: &FeatureStatistics| Range {
+        let of = |it: &FeatureStatistics| ColumnStatistics {
             mean: it.mean,
             variance: it.variance,
             min: it.min,
             max: it.max,
-            whole: it.whole,
+            is_integer: it.whole,
         };
-        let mut ranges: Vec<Range> = statistics.iter().map(of).collect();
+        let mut ranges: Vec<ColumnStatistics> = statistics.iter().map(of).collect();
         if matches!(form, Form::Pictures { .. }) {
-            let average = |of: &dyn Fn(&Range) -> f64| ranges.iter().map(of).sum::<f64>() / ranges.len() as f64;
+            let average =
+                |of: &dyn Fn(&ColumnStatistics) -> f64| ranges.iter().map(of).sum::<f64>() / ranges.len() as f64;
             let mean = average(&|pixel| pixel.mean);
             let variance = average(&|pixel| pixel.variance + (pixel.mean - mean).powi(2));
             let min = ranges.iter().map(|pixel| pixel.min).fold(f64::MAX, f64::min);
             let max = ranges.iter().map(|pixel| pixel.max).fold(f64::MIN, f64::max);
-            ranges = vec![Range { mean, variance, min, max, whole: false }];
+            ranges = vec![ColumnStatistics { mean, variance, min, max, is_integer: false }];
         }
         let (offset, scale) = match scaling {
             Scaling::None => (vec![0.0; ranges.len()], vec![1.0; ranges.len()]),
@@ -59,7 +60,8 @@ impl Units {
     /// Lets the ranges hold the values of other data too.
     pub fn widen(&mut self, other: &Self) {
         for (own, other) in self.ranges.iter_mut().zip(&other.ranges) {
-            (own.min, own.max, own.whole) = (own.min.min(other.min), own.max.max(other.max), own.whole && other.whole);
+            (own.min, own.max, own.is_integer) =
+                (own.min.min(other.min), own.max.max(other.max), own.is_integer && other.is_integer);
         }
     }
 
@@ -83,8 +85,8 @@ impl Units {
 
     /// Turns whole examples from the network's units into the user's.
     pub fn restore(&self, values: impl IntoIterator<Item = impl Into<f64>>) -> Vec<f64> {
-        let units = self.offset.iter().zip(&self.scale).cycle();
-        values.into_iter().zip(units).map(|(value, (offset, scale))| offset + scale * value.into()).collect()
+        let scaler = self.offset.iter().zip(&self.scale).cycle();
+        values.into_iter().zip(scaler).map(|(value, (offset, scale))| offset + scale * value.into()).collect()
     }
 
     /// The tensors with which the device turns this data's stored values into the network's. Missing values

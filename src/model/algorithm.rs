@@ -3,7 +3,7 @@
 use super::{Autoencoder, Model, ModelKind, OutputValues, Pca, Purpose, Result};
 use crate::graph::{Graph, Source, Value, Weights};
 
-pub(crate) enum Parts<'a> {
+pub(crate) enum Algorithm<'a> {
     Autoencoder(Autoencoder<'a>),
     Pca(Pca<'a>),
 }
@@ -24,29 +24,30 @@ pub(crate) enum Pass {
 }
 
 impl Model {
-    pub(crate) fn parts(&self) -> Parts<'_> {
+    pub(crate) fn algorithm(&self) -> Algorithm<'_> {
         match self.architecture().model {
-            ModelKind::Pca => Parts::Pca(Pca::new(self)),
-            ModelKind::Vae | ModelKind::Cvae | ModelKind::Ae => Parts::Autoencoder(Autoencoder::new(self)),
+            ModelKind::Pca => Algorithm::Pca(Pca::new(self)),
+            ModelKind::Vae | ModelKind::Cvae | ModelKind::Ae => Algorithm::Autoencoder(Autoencoder::new(self)),
         }
     }
 
     /// The graph of a pass over batches of this size, for data that is stored as bytes or else as floats.
     pub(crate) fn graph(&self, pass: Pass, bytes: bool, batch: usize) -> Result<(Graph, OutputValues)> {
-        let (mut graph, parts, mut outputs) = (Graph::new(batch)?, self.parts(), OutputValues::default());
+        let (mut graph, algorithm, mut outputs) = (Graph::new(batch)?, self.algorithm(), OutputValues::default());
         match pass {
             Pass::Measure { draws, labelled, purpose } => {
                 outputs = Autoencoder::new(self).measure(&mut graph, bytes, draws, labelled, purpose)?;
             }
             Pass::Decode => {
                 let codes = graph.examples(Source::floats(self.architecture().latent))?.input;
-                outputs.decoded = Some(parts.decode(&mut graph, codes)?);
+                outputs.decoded = Some(algorithm.decode(&mut graph, codes)?);
             }
             Pass::Encode | Pass::Draw | Pass::Reconstruct => {
                 let x = graph.examples(self.source(bytes))?.input;
-                let codes = parts.encode(&mut graph, x, pass == Pass::Draw)?;
+                let codes = algorithm.encode(&mut graph, x, pass == Pass::Draw)?;
                 outputs.codes = Some(codes);
-                outputs.decoded = (pass == Pass::Reconstruct).then(|| parts.decode(&mut graph, codes)).transpose()?;
+                outputs.decoded =
+                    (pass == Pass::Reconstruct).then(|| algorithm.decode(&mut graph, codes)).transpose()?;
             }
         }
         let outputs = outputs.declare(&mut graph);
@@ -54,7 +55,7 @@ impl Model {
     }
 }
 
-impl Parts<'_> {
+impl Algorithm<'_> {
     /// The tensors that its graphs need beyond the model's own.
     pub fn derived_weights(&self) -> Weights {
         match self {
