@@ -18,8 +18,8 @@ var<workgroup> scratch: array<vec4f, SCRATCH_LENGTH>;
 // What a chain's tasks pass on. Storage would have to be coherent, and would cost a trip through the cache.
 var<workgroup> activations: array<vec4f, ACTIVATIONS_LENGTH>;
 {% endif %}
-{% if HALVES_LENGTH %}
-var<workgroup> halves: array<{{ half_element }}, HALVES_LENGTH>;
+{% if F16_TILES_LENGTH %}
+var<workgroup> f16_tiles: array<{{ f16_element }}, F16_TILES_LENGTH>;
 var<workgroup> sums: array<f32, SUMS_LENGTH>;
 var<private> subgroup: u32;
 {% endif %}
@@ -45,7 +45,7 @@ const launch = Launch({{ only_launch | join(", ") }});
 fn main(
     @builtin(workgroup_id) id: vec3u,
     @builtin(local_invocation_index) thread: u32,
-{% if HALVES_LENGTH %}
+{% if F16_TILES_LENGTH %}
     @builtin(subgroup_id) subgroup_id: u32,
 {% endif %}
 ) {
@@ -54,7 +54,7 @@ fn main(
     // Adds nothing. But lavapipe looks a buffer up where it is first used, and is slow ever after if that is in a loop.
     group += u32(arrayLength(&arena{{ loop.index0 }}) == 0u);
 {% endfor %}
-{% if HALVES_LENGTH %}
+{% if F16_TILES_LENGTH %}
     subgroup = subgroup_id;
 {% endif %}
     if group >= launch.stop { return; }

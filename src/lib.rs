@@ -46,11 +46,11 @@ pub use gpu::Gpu;
 pub use kernels::{Activation, Precision};
 #[cfg(feature = "models")]
 pub use {
-    data::Dataset,
-    infer::{Inference, Metrics, Request, SampleOptions, Scores},
+    data::{Dataset, Scores},
+    infer::{Inference, Metrics, Request, SampleOptions},
     model::{
-        Architecture, Epoch, Error, Likelihood, LrScaling, Model, ModelKind, OptionInfo, Recipe, Result, Scaling,
-        Submodule, TrainOptions, Variance, VarianceUpdate,
+        Architecture, Epoch, Error, FALSE_ALARMS, Likelihood, LrScaling, Model, ModelKind, OptionInfo, Recipe, Result,
+        Scaling, Submodule, TrainOptions, Variance, VarianceUpdate,
     },
     train::{Outcome, Progress, Training, train},
 };

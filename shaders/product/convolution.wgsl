@@ -1,11 +1,11 @@
 // Where a convolution's pixels lie, as (address, y, x). Input and output are those of its forward pass.
 
 fn in_input(example: u32, y: u32, x: u32) -> vec3u {
-    return vec3u(((example * INPUT_HEIGHT + y) * INPUT_WIDTH + x) * INPUT_DEPTH, y, x);
+    return vec3u(((example * INPUT_HEIGHT + y) * INPUT_WIDTH + x) * INPUT_CHANNEL_VEC4S, y, x);
 }
 
 fn in_output(example: u32, y: u32, x: u32) -> vec3u {
-    return vec3u(((example * OUTPUT_HEIGHT + y) * OUTPUT_WIDTH + x) * OUTPUT_DEPTH, y, x);
+    return vec3u(((example * OUTPUT_HEIGHT + y) * OUTPUT_WIDTH + x) * OUTPUT_CHANNEL_VEC4S, y, x);
 }
 
 // The input gradient, or transposed convolution, is one matrix product for each phase: the input pixels with one

@@ -9,12 +9,12 @@ alias Matrix_b = {{ matrix }}<f16, B>;
 
 fn store_slot(slot: i32, value: vec4<f16>) {
 {% if ELEMENTS_A_SLOT == 1 %}
-    halves[slot] = value;
+    f16_tiles[slot] = value;
 {% else %}
-    halves[4 * slot] = value.x;
-    halves[4 * slot + 1] = value.y;
-    halves[4 * slot + 2] = value.z;
-    halves[4 * slot + 3] = value.w;
+    f16_tiles[4 * slot] = value.x;
+    f16_tiles[4 * slot + 1] = value.y;
+    f16_tiles[4 * slot + 2] = value.z;
+    f16_tiles[4 * slot + 3] = value.w;
 {% endif %}
 }
 
@@ -45,7 +45,7 @@ fn store_blocks(tile: TileIndex, thread: u32, first_row: u32, first_column: u32)
 {% call(block) multiply_blocks(order, "coopMultiplyAdd") -%}
 {% set it = block.operand -%}
     {{ matrix_loads[it] }}<Matrix_{{ it }}>(
-                &halves[ELEMENTS_A_SLOT * block_slot_{{ it }}(slot_{{ it }}, {{ block.index }}, {{ k }})],
+                &f16_tiles[ELEMENTS_A_SLOT * block_slot_{{ it }}(slot_{{ it }}, {{ block.index }}, {{ k }})],
                 u32(ELEMENTS_A_SLOT * ROW_SLOTS_{{ it }}))
 {%- endcall %}
 {% endmacro %}

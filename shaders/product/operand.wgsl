@@ -18,8 +18,8 @@ fn load_at(address: u32, inside: bool) -> Element { return {{ load }}; }
 fn load(mn: vec3u, k: u32, batch: u32, may_overrun: bool) -> Element {
     let at = mn + k_offset(k, batch);
     var inside = !may_overrun | (k < size.k);
-{% if HEIGHT %}
-    inside &= (at.y < HEIGHT) & (at.z < WIDTH);
+{% if Y_BOUND %}
+    inside &= (at.y < Y_BOUND) & (at.z < X_BOUND);
 {% endif %}
     return load_at(at.x, inside);
 }

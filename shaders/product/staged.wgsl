@@ -1,7 +1,7 @@
 {% from "product/macros.wgsl" import declare, multiply_blocks, store_all %}
 // C = A B with tiles in workgroup memory, the main loop for GPUs.
-// A K-major operand is kept as four planes, one for each row of a block, with an odd pitch: nothing is transposed,
-// every access is 16 bytes wide, and no banks conflict.
+// A K-major operand is kept as four planes with an odd pitch, where plane p has rows p, p + 4, p + 8 and so on.
+// So nothing is transposed, every access is 16 bytes wide, and no banks conflict.
 
 fn store_slot(slot: i32, value: vec4f) { scratch[slot] = value; }
 

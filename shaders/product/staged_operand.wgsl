@@ -35,10 +35,10 @@ fn load_tile(loader: Loader, iteration: u32, batch: u32, may_overrun: bool) -> L
 
 // The same for a tile that lies within K.
 fn prefetch(loader: Loader, iteration: u32, batch: u32) -> Loaded {
-{% if distances %}
-    // One address serves all loads. The mask changes nothing, but its bound lets a compiler fold the distances in.
+{% if load_offsets %}
+    // One address serves all loads. The mask changes nothing, but its bound lets a compiler fold the offsets in.
     let base = (loader.offsets[0] + k_offset(iteration * K_STEP + loader.first_k, batch)).x & 0xfffffffu;
-    return Loaded({% for distance in distances %}load_at(base + {{ distance }}u, true), {% endfor %});
+    return Loaded({% for load_offset in load_offsets %}load_at(base + {{ load_offset }}u, true), {% endfor %});
 {% else %}
     return load_tile(loader, iteration, batch, false);
 {% endif %}

@@ -1,5 +1,6 @@
 //! `elbo info`, and the descriptions of a model that other commands share.
 
+use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use elbo::data::Form;
@@ -37,6 +38,7 @@ pub fn facts(model: &Model) -> Vec<(&'static str, String)> {
     if let Form::Table { columns, named: true } = model.form() {
         facts.push(("columns", first_names(columns)));
     }
+    facts.extend((!model.clocks().is_empty()).then(|| ("clocks", first_names(&model.clocks()))));
     facts.extend((!model.classes().is_empty()).then(|| ("classes", first_names(model.classes()))));
     facts.push(("parameters", model.parameter_count().to_string()));
     if model.architecture().model != ModelKind::Pca {
@@ -95,7 +97,7 @@ pub fn epochs(model: &Model) -> String {
     counted(model.history().len(), "epoch") + &steps + &best.unwrap_or_default()
 }
 
-fn first_names(names: &[String]) -> String {
+pub fn first_names(names: &[impl Borrow<str>]) -> String {
     let (shown, others) = names.split_at(names.len().min(NAMES_SHOWN));
     shown.join(", ") + &if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) }
 }

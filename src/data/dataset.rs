@@ -158,6 +158,12 @@ impl Dataset {
         }
     }
 
+    /// Other rows of this table's columns, stored relative to its origin. They have no labels.
+    pub(crate) fn with_cells(&self, cells: Vec<f32>) -> Dataset {
+        let (origin, conventions) = (self.origin.clone(), self.conventions.clone());
+        Self { origin, conventions, ..Self::new(self.form.clone(), Values::Floats(cells.into())) }
+    }
+
     /// A hash of the values, the origin and the labels that is the same in every release and on every platform.
     pub fn fingerprint(&self) -> u64 {
         self.hash_with(self.labels.as_ref())

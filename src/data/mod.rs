@@ -6,11 +6,13 @@
 #[macro_use]
 mod feature;
 
+mod clocks;
 mod conventions;
 mod dataset;
 mod error;
 mod files;
 mod form;
+mod glitches;
 mod labels;
 pub(crate) mod limits;
 mod locks;
@@ -18,6 +20,7 @@ mod options;
 mod origin;
 mod paths;
 mod read;
+mod scores;
 mod statistics;
 mod storage;
 mod text_column;
@@ -33,7 +36,8 @@ pub use labels::Labels;
 pub use locks::{OutputLock, discard_drafts_and};
 pub use options::{Expected, Header, ImageShape, ReadOptions};
 pub use paths::is_standard_stream;
+pub use scores::Scores;
 pub use statistics::FeatureStatistics;
 pub use storage::Storage;
 pub use text_column::TextColumn;
-pub use write::{Writer, grid, write_scores};
+pub use write::{Writer, grid};

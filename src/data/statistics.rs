@@ -1,8 +1,14 @@
 //! Each feature's moments and range.
 
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Dataset, Values};
+use super::{Dataset, Form, Values};
+
+/// The rows that a column's quantiles are taken from.
+const QUANTILE_ROWS: usize = 10_000;
+/// From a Gaussian's 10th percentile to its 90th, in deviations.
+const INTERDECILE_RANGE: f64 = 2.563;
 
 /// What one feature's values are like, in the user's units. Missing values are skipped; with no others, all is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,6 +42,31 @@ impl Dataset {
                 moments.iter().zip(&self.origin).map(|(moments, &origin)| moments.finish(origin)).collect()
             }
         }
+    }
+
+    /// For each column of a table, its median and a deviation that its tails do not stretch. A column of mostly one value
+    /// gets its plain deviation, and a constant one a spread so wide that it counts for nothing.
+    pub(crate) fn medians_and_spreads(&self) -> Vec<[f64; 2]> {
+        let Form::Table { .. } = self.form else { return vec![] };
+        let of_column = |(column, statistics): (usize, FeatureStatistics)| {
+            let cells = self.sorted_sample(column);
+            let decile = |tenths: usize| cells.get(cells.len() * tenths / 10).map_or(0.0, |&it| f64::from(it));
+            let (spread, deviation) = ((decile(9) - decile(1)) / INTERDECILE_RANGE, statistics.variance.sqrt());
+            let spread = if spread > 1e-3 * deviation { spread } else { deviation };
+            [self.origin[column] + decile(5), if spread > 0.0 { spread } else { f64::MAX }]
+        };
+        self.statistics().into_par_iter().enumerate().map(of_column).collect()
+    }
+
+    /// A table's stored cells of one column, from rows all through it, without the missing ones.
+    pub(super) fn sorted_sample(&self, column: usize) -> Vec<f32> {
+        let Values::Floats(stored) = &self.values else { return vec![] };
+        let (step, width) = (self.len().div_ceil(QUANTILE_ROWS).max(1), self.form.features());
+        // One row from anywhere in each run, as the rows of several machines may take turns.
+        let rows = (0..self.len() / step).map(|run| run * step + xxh3_64(&(run as u64).to_le_bytes()) as usize % step);
+        let mut cells = Vec::from_iter(rows.map(|row| stored[row * width + column]).filter(|it| !it.is_nan()));
+        cells.sort_unstable_by(f32::total_cmp);
+        cells
     }
 }
 

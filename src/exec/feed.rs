@@ -51,7 +51,10 @@ impl<'a> Feed<'a> {
         require(examples.len() % stride == 0, "it is not a whole number of examples")?;
         require(labels.is_none_or(|it| it.len() == examples.len() / stride), "it has not one label an example")?;
         let has_classes = |classes| labels.is_some_and(|it| it.iter().all(|&label| (label as usize) < classes));
-        require(graph.classes().is_none_or(has_classes), "it lacks labels, or has one beyond the graph's classes")?;
+        require(
+            graph.classes().filter(|&it| it > 1).is_none_or(has_classes),
+            "it lacks labels, or has one beyond the graph's classes",
+        )?;
 
         let profile = gpu.profile();
         let steps = total.map_or(MOST_STEPS, |total| total.div_ceil(graph.batch).min(MOST_STEPS));

@@ -13,7 +13,7 @@ pub struct Program {
     pub(super) gpu: Gpu,
     pub(super) plan: Plan,
     pub(super) arenas: Vec<Buffer>,
-    /// A copy of each trained tensor, once they have been snapshot_buffers.
+    /// A copy of each trained tensor, once a snapshot has been taken.
     pub(super) snapshot_buffers: Vec<Buffer>,
     pub(super) bind_group: BindGroup,
     /// The launches of each dispatch.

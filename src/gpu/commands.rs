@@ -16,12 +16,13 @@ pub(crate) struct Commands<'a> {
     timestamps: Option<wgpu::QuerySet>,
 }
 
-/// A buffer that the host can read, filled by [`Commands::copy`]. After its room come the tallies of its pieces.
+/// A buffer that the host can read, filled by [`Commands::copy`]. After its data comes the pass counter, as it was
+/// at each copy.
 pub(crate) struct Download {
     buffer: Buffer,
     room: usize,
     filled: usize,
-    passes_before_piece: Vec<u32>,
+    passes_before_copy: Vec<u32>,
 }
 
 impl Gpu {
@@ -57,7 +58,7 @@ impl Gpu {
     pub(crate) fn download(&self, bytes: usize, pieces: usize) -> Result<Download, GpuError> {
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
         let buffer = self.create_buffer(bytes + COUNTER_BYTES * pieces, usage)?;
-        Ok(Download { buffer, room: bytes, filled: 0, passes_before_piece: Vec::with_capacity(pieces) })
+        Ok(Download { buffer, room: bytes, filled: 0, passes_before_copy: Vec::with_capacity(pieces) })
     }
 
     /// Waits for the submission that fills `download`, and returns its contents, unless any work so far was dropped.
@@ -67,7 +68,7 @@ impl Gpu {
         self.wait(filler)?;
         let Ok(Ok(())) = mapped.recv() else { return Err(self.lost()) };
         let view = download.buffer.get_mapped_range(..).map_err(|_| self.lost())?;
-        let expected = download.passes_before_piece.iter().map(|&passes| filler.counter_after(passes).to_le_bytes());
+        let expected = download.passes_before_copy.iter().map(|&passes| filler.counter_after(passes).to_le_bytes());
         if !expected.zip(view[download.room..].chunks(COUNTER_BYTES)).all(|(expected, counter)| expected == counter) {
             return Err(self.fail(GpuError::DroppedWork { device: self.info().name.clone() }));
         }
@@ -117,9 +118,9 @@ impl Commands<'_> {
     pub(crate) fn copy(&mut self, source: &Buffer, bytes: Range<usize>, download: &mut Download) {
         let (from, to, size) = (bytes.start as u64, download.filled as u64, bytes.len() as u64);
         self.outside_pass().copy_buffer_to_buffer(source, from, &download.buffer, to, size);
-        let to = (download.room + COUNTER_BYTES * download.passes_before_piece.len()) as u64;
+        let to = (download.room + COUNTER_BYTES * download.passes_before_copy.len()) as u64;
         self.encoder.copy_buffer_to_buffer(&self.gpu.queue.counter, 0, &download.buffer, to, COUNTER_BYTES as u64);
-        download.passes_before_piece.push(self.ended_passes);
+        download.passes_before_copy.push(self.ended_passes);
         download.filled += bytes.len();
     }
 

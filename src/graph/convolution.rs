@@ -92,8 +92,8 @@ impl Graph {
         let (input, output) = if direction == Direction::Forward { (self.shape(x), to) } else { (to, self.shape(x)) };
         let fan_in = window.kernel[0] * window.kernel[1] * input.channels();
         check_size(&format!("the fan-in of {name}"), fan_in, MAX_ROW_FEATURES)?;
-        let in_blocks = input.format == MemoryFormat::SpaceToDepth;
-        let Window { kernel, stride, padding } = if in_blocks { Window::new(2, 1, 0) } else { window };
+        let in_patches = input.format == MemoryFormat::SpaceToDepth;
+        let Window { kernel, stride, padding } = if in_patches { Window::new(2, 1, 0) } else { window };
         let padding = padding.map(|[before, _]| before);
         let geometry = Convolution { input: input.nhwc(), output: output.nhwc(), kernel, stride, padding };
         let (inputs, outputs) = (kernel[0] * kernel[1] * geometry.input.channel_vec4s, geometry.output.channel_vec4s);
@@ -103,7 +103,7 @@ impl Graph {
         let [height, width] = window.kernel;
         let row_of_weights = |index: usize| {
             let (channel, y, x) = (index / (height * width), index / width % height, index % width);
-            let (tap, lane) = if in_blocks { (y / 2 * 2 + x / 2, y % 2 * 2 + x % 2) } else { (y * width + x, 0) };
+            let (tap, lane) = if in_patches { (y / 2 * 2 + x / 2, y % 2 * 2 + x % 2) } else { (y * width + x, 0) };
             (tap * 4 * geometry.input.channel_vec4s + input.channel_offset(channel) + lane) * 4 * outputs
         };
         let part = NamedTensor {
@@ -114,7 +114,7 @@ impl Graph {
         };
         let init = Init::for_fan_in(fan_in);
         let weight = self.matrix(vec![part], [4 * inputs, outputs], init)?;
-        // The lanes of a block are four pixels of one channel.
+        // The lanes of a patch are four pixels of one channel.
         let format = if to.format == MemoryFormat::SpaceToDepth { MemoryFormat::Replicated } else { to.format };
         let by_channel = Shape::unbatched(Layout::Plain(to.channels()), format);
         let bias = self.vector(&format!("{name}.bias"), by_channel, ParameterKind::Trainable(init))?;

@@ -73,6 +73,6 @@ impl Graph {
 
     /// How many classes its labels have, if it reads any.
     pub(crate) fn classes(&self) -> Option<usize> {
-        self.nodes.iter().filter(|it| it.op == Op::Pointwise(Pointwise::OneHot)).map(|it| it.shape.channels()).min()
+        self.nodes.iter().filter(|it| it.op == Op::Pointwise(Pointwise::OneHot)).map(|it| it.shape.channels()).max()
     }
 }

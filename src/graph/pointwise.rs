@@ -93,11 +93,11 @@ impl Graph {
         if (from.layout.axes(), from.format) == (to.layout.axes(), to.format) {
             return Ok(x);
         }
-        let in_blocks = to.format == MemoryFormat::SpaceToDepth;
-        if from.layout.features() == 1 || (from.channels() < to.channels() && !in_blocks) {
+        let in_patches = to.format == MemoryFormat::SpaceToDepth;
+        if from.layout.features() == 1 || (from.channels() < to.channels() && !in_patches) {
             return self.reformatted(x, MemoryFormat::Replicated);
         }
-        let x = if in_blocks { self.broadcast(x, to.layout)? } else { x };
+        let x = if in_patches { self.broadcast(x, to.layout)? } else { x };
         self.reformatted(x, to.format)
     }
 

@@ -27,7 +27,7 @@ pub enum MemoryFormat {
     Interleaved,
     /// Channels lie in lanes 0 and 2, where `Interleaved` has its first half.
     EvenLanes,
-    /// A picture with a border of one pixel, cut into 2x2 blocks, with a vec4 for each block and channel. One or three
+    /// A picture with a border of one pixel, cut into 2x2 patches, with a vec4 for each patch and channel. One or three
     /// channels then need no padding. It suits a 4x4 convolution of stride 2 and padding 1, which becomes a 2x2 one.
     SpaceToDepth,
 }
@@ -123,7 +123,7 @@ impl Shape {
         [self.rows, self.width()]
     }
 
-    /// A channel's place within its pixel, or within its block of pixels, in floats.
+    /// A channel's place within its pixel, or within its patch of pixels, in floats.
     pub fn channel_offset(&self, channel: usize) -> usize {
         match self.format {
             MemoryFormat::ChannelsLast => channel,

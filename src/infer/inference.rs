@@ -19,12 +19,12 @@ const BATCH_BYTES: usize = 64 << 20;
 pub struct Inference<'a> {
     pub(super) model: &'a Model,
     pub(super) gpu: Gpu,
-    programs: Programs,
+    programs: ProgramCache,
 }
 
 /// What is known of a model's passes, whatever its weights.
 #[derive(Default)]
-pub(crate) struct Programs {
+pub(crate) struct ProgramCache {
     compiled: Vec<Compiled>,
     costs: Vec<(Pass, Cost)>,
 }
@@ -48,18 +48,18 @@ struct Compiled {
 impl Model {
     /// Readies the model for use on a device.
     pub fn on(&self, gpu: &Gpu) -> Inference<'_> {
-        self.on_with(gpu, Programs::default())
+        self.on_reusing(gpu, ProgramCache::default())
     }
 
     /// The same, with the programs compiled for this model when it had other weights.
-    pub(crate) fn on_with(&self, gpu: &Gpu, mut programs: Programs) -> Inference<'_> {
+    pub(crate) fn on_reusing(&self, gpu: &Gpu, mut programs: ProgramCache) -> Inference<'_> {
         programs.compiled.iter_mut().for_each(|compiled| compiled.has_weights = false);
         Inference { model: self, gpu: gpu.clone(), programs }
     }
 }
 
 impl Inference<'_> {
-    pub(crate) fn into_programs(self) -> Programs {
+    pub(crate) fn into_programs(self) -> ProgramCache {
         self.programs
     }
 

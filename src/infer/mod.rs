@@ -1,7 +1,9 @@
 //! Uses a trained model: encodes, decodes, samples, evaluates and scores.
 
 mod evaluate;
+mod gaps;
 mod inference;
+mod misfit;
 mod mixture;
 mod passes;
 mod pca;
@@ -12,7 +14,6 @@ mod score;
 
 pub use evaluate::Metrics;
 pub use inference::Inference;
-pub(crate) use inference::Programs;
+pub(crate) use inference::ProgramCache;
 pub use requests::Request;
 pub use sample::SampleOptions;
-pub use score::Scores;

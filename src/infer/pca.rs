@@ -10,13 +10,13 @@ impl Inference<'_> {
     pub(crate) fn mean_projection(&mut self, data: &Dataset, examples: &[u32]) -> Result<Projection> {
         let (model, count) = (self.model, examples.len() as f64);
         let squared_codes = vec![0.0; model.architecture().latent];
-        let mut mean = Projection { squared_codes, squared_error: 0.0, spare_cells: 0.0 };
+        let mut mean = Projection { squared_codes, squared_error: 0.0, residual_dimensions: 0.0 };
         let residuals = Residuals::new(model, data);
         self.pass_over_some(data, examples, Pass::Reconstruct, 1, 0, |examples, outputs| {
             for it in projections(&residuals, examples, &outputs) {
                 mean.squared_codes.iter_mut().zip(it.squared_codes).for_each(|(mean, square)| *mean += square / count);
                 mean.squared_error += it.squared_error / count;
-                mean.spare_cells += it.spare_cells / count;
+                mean.residual_dimensions += it.residual_dimensions / count;
             }
             Ok(())
         })?;
@@ -34,6 +34,6 @@ pub(super) fn projections(
     let errors = residuals.fold(examples, &outputs.decoded, (0_usize, 0.0), add);
     outputs.codes.chunks(outputs.codes.len() / examples.len()).zip(errors).map(|(codes, (present, squared_error))| {
         let squared_codes = codes.iter().map(|&code| f64::from(code).powi(2)).collect();
-        Projection { squared_codes, squared_error, spare_cells: present.saturating_sub(codes.len()) as f64 }
+        Projection { squared_codes, squared_error, residual_dimensions: present.saturating_sub(codes.len()) as f64 }
     })
 }

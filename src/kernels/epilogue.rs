@@ -58,9 +58,9 @@ impl Epilogue {
         self.fetches.iter().map(|fetch| &fetch.tensor).chain(gathered).chain(stores)
     }
 
-    /// `channels` is the range of the destinations' `channel`. `generic` code is the same for all sizes.
-    pub(super) fn code(&self, channels: usize, status: Tensor, generic: bool) -> Code {
-        let mut writer = Writer { epilogue: self, channels, status, generic, tensors: vec![], sizes: Sizes::new() };
+    /// A destination's `channel` is below `pixel_vec4s`. `generic` code is the same for all sizes.
+    pub(super) fn code(&self, pixel_vec4s: usize, status: Tensor, generic: bool) -> Code {
+        let mut writer = Writer { epilogue: self, pixel_vec4s, status, generic, tensors: vec![], sizes: Sizes::new() };
         let loads: Vec<_> =
             self.fetches.iter().map(|it| it.tensor.load(&writer.address(it.tensor, it.broadcast))).collect();
         let in_batch = self.rows_an_example.map(|rows| format!("dst.row < uniforms.batch_size * {rows}u"));
@@ -75,7 +75,7 @@ impl Epilogue {
 
 struct Writer<'a> {
     epilogue: &'a Epilogue,
-    channels: usize,
+    pixel_vec4s: usize,
     status: Tensor,
     generic: bool,
     /// Those whose sizes have names so far.
@@ -124,7 +124,7 @@ impl Writer<'_> {
             }
             None if tensor.width == width => format!("{row} + dst.column"),
             None if tensor.width == 1 => row,
-            None if self.channels.is_multiple_of(tensor.width) => format!("{row} + dst.channel % {}u", tensor.width),
+            None if self.pixel_vec4s.is_multiple_of(tensor.width) => format!("{row} + dst.channel % {}u", tensor.width),
             None => format!("{row} + dst.column % {}u", tensor.width),
         }
     }

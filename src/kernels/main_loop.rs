@@ -51,8 +51,8 @@ impl Task {
         code
     }
 
-    /// The range of its destinations' `channel`.
-    pub(super) fn channels(&self) -> usize {
+    /// The vec4s in one pixel of a product's output, or else in a whole row.
+    pub(super) fn pixel_vec4s(&self) -> usize {
         self.tiling().map_or(self.epilogue.width, |([_, n, _], _)| n / 4)
     }
 }

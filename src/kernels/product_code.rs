@@ -55,6 +55,7 @@ impl ProductCode<'_> {
             PARTIAL_K => self.may_overrun_k(),
             ELEMENTS_A_SLOT => if profile.vec4_f16_loads { 1 } else { 4 },
             has_phases,
+            // A row of C is then one pixel, and not a whole row of its tensor.
             rows_are_pixels => !product.is_dense(),
             several_iterations => k > tile_k,
             outputs_a_thread => (4 * tile.workers[0] * tile.workers[1]).div_ceil(profile.threads),
@@ -94,13 +95,14 @@ impl ProductCode<'_> {
         let (vec4s, loads) = (staging.rows * staging.width, staging.loads(threads));
         let partial_mn = generic || !matrix.extent()[0].is_multiple_of(tile.sizes()[axis]);
         let evenly_spaced = matrix.view == View::RowMajor && (!partial_mn || loads.iter().all(|load| load.mn == 0));
-        let distances = (0..vec4s).step_by(threads).map(|at| at / staging.width * pitch + at % staging.width);
+        let load_offsets = (0..vec4s).step_by(threads).map(|at| at / staging.width * pitch + at % staging.width);
         let [height, width] = product.convolution().and_then(|it| it.bounds(matrix.view)).unwrap_or_default();
         let context = context! {
             K_MAJOR => matrix.k_major,
             PARTIAL_MN => partial_mn,
-            HEIGHT => height,
-            WIDTH => width,
+            // Both are 0 where no load can fall outside the picture or the kernel.
+            Y_BOUND => height,
+            X_BOUND => width,
             BATCH_STRIDE => if let ProductKind::Batched { .. } = product.kind { tensor.pitch() } else { 0 },
             WORKERS_MN => tile.workers[axis],
             TILE_ROWS => staging.rows,
@@ -119,7 +121,7 @@ impl ProductCode<'_> {
             stored_row => tensor.stored_row("row"),
             load => tensor.predicated_load("address", "inside"),
             loads => Serde(loads),
-            distances => Serde(evenly_spaced.then(|| Vec::from_iter(distances))),
+            load_offsets => Serde(evenly_spaced.then(|| Vec::from_iter(load_offsets))),
         };
         let (mn, k) = if matrix.k_major { (matrix.rows, matrix.width) } else { (matrix.width, matrix.rows) };
         let sizes = sizes([("mn", mn), ("k", k), ("offset", tensor.offset), ("pitch", pitch)]);
@@ -135,10 +137,10 @@ impl ProductCode<'_> {
         context! {
             INPUT_HEIGHT => it.input.height,
             INPUT_WIDTH => it.input.width,
-            INPUT_DEPTH => it.input.channel_vec4s,
+            INPUT_CHANNEL_VEC4S => it.input.channel_vec4s,
             OUTPUT_HEIGHT => it.output.height,
             OUTPUT_WIDTH => it.output.width,
-            OUTPUT_DEPTH => it.output.channel_vec4s,
+            OUTPUT_CHANNEL_VEC4S => it.output.channel_vec4s,
             KERNEL_WIDTH => it.kernel[1],
             STRIDE_Y => it.stride[0],
             STRIDE_X => it.stride[1],

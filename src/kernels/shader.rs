@@ -28,7 +28,7 @@ impl Codegen<'_> {
     /// A shader for one dispatch, with all sizes written in.
     pub fn specialised(&self, dispatch: &Dispatch) -> String {
         let code = dispatch.tasks.iter().enumerate().map(|(id, task)| {
-            let epilogue = task.epilogue.code(task.channels(), self.status, false);
+            let epilogue = task.epilogue.code(task.pixel_vec4s(), self.status, false);
             epilogue.followed_by(task.main_loop(self.profile, false)).suffixed(&id.to_string(), &[]).specialised()
         });
         let only_launch = (!dispatch.takes_arguments()).then(|| dispatch.arguments(&dispatch.launches[0]));
@@ -49,7 +49,7 @@ impl Codegen<'_> {
         for dispatch in dispatches {
             let rows = dispatch.tasks.iter().zip(dispatch.spans()).map(|(task, span)| {
                 let (main, end) =
-                    (task.main_loop(self.profile, true), task.epilogue.code(task.channels(), self.status, true));
+                    (task.main_loop(self.profile, true), task.epilogue.code(task.pixel_vec4s(), self.status, true));
                 let (main_loop, epilogue) =
                     (index_or_push(&mut loops, main.text), index_or_push(&mut epilogues, end.text));
                 epilogues_of_loops.resize_with(loops.len(), BTreeSet::new);
@@ -94,18 +94,18 @@ impl Codegen<'_> {
             THREADS => threads,
             SCRATCH_LENGTH => memory.scratch,
             ACTIVATIONS_LENGTH => memory.activations,
-            HALVES_LENGTH => memory.halves * if vec4_f16_loads { 1 } else { 4 },
+            F16_TILES_LENGTH => memory.f16_tiles * if vec4_f16_loads { 1 } else { 4 },
             SUMS_LENGTH => memory.sums,
             ADAM_BETA1 => ADAM_BETAS[0],
             ADAM_BETA2 => ADAM_BETAS[1],
-            half_element => if vec4_f16_loads { "vec4<f16>" } else { "f16" },
+            f16_element => if vec4_f16_loads { "vec4<f16>" } else { "f16" },
             arenas => Vec::from_iter(self.arenas.iter().map(|storage| storage.element())),
             uses_f16,
             paired_floats,
             lazy_descriptors,
             ..values
         };
-        let extensions = [("enable f16;\n", uses_f16), ("enable wgpu_cooperative_matrix;\n", memory.halves > 0)];
+        let extensions = [("enable f16;\n", uses_f16), ("enable wgpu_cooperative_matrix;\n", memory.f16_tiles > 0)];
         let extensions: String = extensions.into_iter().filter_map(|(line, used)| used.then_some(line)).collect();
         extensions + &Code::render(&[template], &context, Sizes::new()).with_constants(&context).text
     }

@@ -7,15 +7,16 @@ use super::{MainLoop, Product, Tile};
 /// Workgroup memory, in vec4s of each of the shader's arrays, but floats of `sums`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Memory {
+    /// Staged f32 tiles, and the partial sums that threads merge.
     pub scratch: usize,
     pub activations: usize,
-    pub halves: usize,
+    pub f16_tiles: usize,
     pub sums: usize,
 }
 
 impl Memory {
     pub fn bytes(&self) -> usize {
-        16 * (self.scratch + self.activations) + 8 * self.halves + 4 * self.sums
+        16 * (self.scratch + self.activations) + 8 * self.f16_tiles + 4 * self.sums
     }
 
     /// Room for either.
@@ -23,7 +24,7 @@ impl Memory {
         Self {
             scratch: self.scratch.max(other.scratch),
             activations: self.activations.max(other.activations),
-            halves: self.halves.max(other.halves),
+            f16_tiles: self.f16_tiles.max(other.f16_tiles),
             sums: self.sums.max(other.sums),
         }
     }
@@ -96,7 +97,7 @@ impl Tile {
             MainLoop::Registers => Memory { scratch: merging, ..none },
             MainLoop::Staged => Memory { scratch: tiles().max(merging), ..none },
             MainLoop::Cooperative => {
-                Memory { halves: tiles(), sums: self.worker_count() * self.side * self.side, ..none }
+                Memory { f16_tiles: tiles(), sums: self.worker_count() * self.side * self.side, ..none }
             }
         }
     }

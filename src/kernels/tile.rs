@@ -159,6 +159,7 @@ fn layouts(count: usize, fitted_to: Option<[usize; 3]>) -> Vec<[usize; 3]> {
     layouts
 }
 
+/// As `loop MxNxK (a worker's MxN) k{slices in the workgroup}x{split-K}`.
 impl fmt::Display for Tile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([rows, columns, tile_k], [down, across]) = (self.sizes(), self.blocks.map(|blocks| blocks * self.side));

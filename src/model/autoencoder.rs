@@ -17,9 +17,9 @@ pub(crate) struct Autoencoder<'a> {
 /// Why losses are measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    /// The bound alone, of the examples as they are, and with the same noise for all.
+    /// The IWAE loss alone, of the examples as they are, and with the same noise for all.
     Score,
-    /// The bound and the ELBO's parts.
+    /// The IWAE loss and the ELBO's parts.
     Evaluate,
     /// The parts of what training minimises.
     Validate,

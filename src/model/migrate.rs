@@ -11,11 +11,11 @@ pub(super) fn from_format_1(mut metadata: Value) -> Value {
     let best = metadata["position"]["best"]
         .as_object()
         .map(|best| json!({ "epoch": best.get("epoch"), "objective": best.get("loss").filter(|_| minimised_elbo) }));
-    let plain_adam = json!({
+    let as_it_was = json!({
         "steps": stalled_at, "lr_scaling": "none", "lr_warmup": 0, "ema": 0.0, "weight_decay": 0.0, "clip_norm": 0.0,
-        "variance_update": "adam",
+        "variance_update": "adam", "keep_glitches": true,
     });
-    for (key, additions) in [("recipe", plain_adam), ("position", json!({ "best": best, "constant_rate": true }))] {
+    for (key, additions) in [("recipe", as_it_was), ("position", json!({ "best": best, "constant_rate": true }))] {
         if let (Some(Value::Object(fields)), Value::Object(additions)) = (metadata.get_mut(key), additions) {
             fields.extend(additions);
         }

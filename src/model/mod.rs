@@ -2,6 +2,7 @@
 
 mod algorithm;
 mod autoencoder;
+mod calibration;
 mod checksums;
 mod choices;
 mod defaults;
@@ -26,6 +27,8 @@ mod verify;
 
 pub(crate) use algorithm::{Algorithm, Pass};
 pub(crate) use autoencoder::{Autoencoder, Purpose};
+pub use calibration::FALSE_ALARMS;
+pub(crate) use calibration::{Calibration, Criteria};
 pub use choices::{LrScaling, ModelKind, Scaling, Submodule, Variance, VarianceUpdate};
 pub use error::{Error, Result};
 pub(crate) use error::{check_count, require, require_examples};

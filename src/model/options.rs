@@ -162,7 +162,7 @@ options! {
         /// Exactly N epochs in all, at a constant rate. Default: a schedule of steps, as follows.
         epochs: usize; "Training", "N", any;
         /// N steps in all. The rate falls over the last two fifths, and the best weights on validation are kept.
-        /// Default: from the data, and a few minutes' worth at most.
+        /// Default: from the data, and some ten minutes' worth at most.
         steps: u64; "Training", "N", steps;
         /// As many steps as take about this long. The model records them, so that the run can be repeated.
         minutes: f64; "Training", "M", positive;
@@ -196,6 +196,8 @@ options! {
 
         /// The share of the examples to hold out. Default: 0.1, up to 2,000 examples; 0 for pca.
         validation: f64 = 0.1; "Data", "FRACTION", below_one;
+        /// Train on a table's cells that lie far beyond all others of their column too. By default they count as missing.
+        keep_glitches: bool = false; "Data", "", any;
         /// Fixes all randomness. Default: 0.
         seed: u64 = 0; "Data", "N", any;
     }

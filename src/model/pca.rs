@@ -20,8 +20,8 @@ pub(crate) struct Projection {
     pub squared_codes: Vec<f64>,
     /// The squared distance of the present cells from their reconstruction.
     pub squared_error: f64,
-    /// The present cells beyond the number of components.
-    pub spare_cells: f64,
+    /// The number of cells that are present, less that of the components.
+    pub residual_dimensions: f64,
 }
 
 pub(crate) struct Pca<'a> {
@@ -112,12 +112,12 @@ impl<'a> Pca<'a> {
 
     /// -log p(x).
     pub fn nll(&self, projection: &Projection) -> f64 {
-        let Projection { squared_codes, squared_error, spare_cells } = projection;
+        let Projection { squared_codes, squared_error, residual_dimensions } = projection;
         let along: f64 =
             squared_codes.iter().zip(&self.variances).map(|(square, it)| square / it + (TAU * it).ln()).sum();
         // With as many components as features nothing is left over, and the error is only rounding.
         let error = if self.variances.len() == self.features { 0.0 } else { squared_error / self.noise };
-        0.5 * (along + error + spare_cells * (TAU * self.noise).ln())
+        0.5 * (along + error + residual_dimensions * (TAU * self.noise).ln())
     }
 
     /// Each latent's KL from the exact posterior to N(0, 1).

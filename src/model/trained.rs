@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scaler::{ColumnStatistics, Scaler, check_unit_range};
 use super::state::TrainingState;
-use super::{Architecture, Epoch, Error, ModelKind, Recipe, Result};
+use super::{Architecture, Calibration, Epoch, Error, ModelKind, Recipe, Result};
 use crate::data::{Conventions, Dataset, Expected, Form, Labels, Values};
 use crate::exec::{Feed, Program};
 use crate::graph::{Array, Layout, Source, Weights, Window};
@@ -31,6 +31,17 @@ pub(crate) struct Card {
     pub classes: Vec<String>,
     pub class_counts: Vec<usize>,
     pub threshold: Option<f32>,
+    #[serde(default)]
+    pub calibration: Calibration,
+    /// Of each column of a table. A spread is a deviation, estimated from the column's deciles.
+    #[serde(default)]
+    pub medians_and_spreads: Vec<[f64; 2]>,
+    /// The columns that count or tell the time.
+    #[serde(default)]
+    pub clocks: Vec<usize>,
+    /// The columns in which training took some cells for glitches.
+    #[serde(default)]
+    pub glitched: Vec<String>,
     pub history: Vec<Epoch>,
 }
 
@@ -72,8 +83,20 @@ impl Model {
 
     /// The score above which an example is an anomaly: about one ordinary example in a hundred passes it.
     /// Where scoring is slow, an unfinished run's rests on fewer examples, and a few in a hundred pass it.
+    /// None if there were too few examples to tell.
     pub fn threshold(&self) -> Option<f32> {
         self.card.threshold
+    }
+
+    /// The columns that count or tell the time. A value beyond their span in training says nothing of its row.
+    pub fn clocks(&self) -> Vec<&str> {
+        let Form::Table { columns, .. } = self.form() else { return vec![] };
+        self.card.clocks.iter().map(|&column| columns[column].as_str()).collect()
+    }
+
+    /// The columns in which a few cells lay so far from the rest that training took them as missing.
+    pub fn glitched_columns(&self) -> &[String] {
+        &self.card.glitched
     }
 
     /// Its tensors, in PyTorch's layouts.

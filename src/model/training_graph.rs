@@ -15,14 +15,14 @@ const LAST_LAYERS_RATE_SCALES: [f32; 2] = [0.6, 2.5];
 const INITIAL_LOG_VARIANCE: f32 = -4.0;
 
 impl Autoencoder<'_> {
-    /// The graph of a step. It reports `reconstruction`, any `kl` and, if it minimises that, `bound`.
+    /// The graph of a step. It reports `reconstruction`, any `kl` and, if it minimises that, `iwae_loss`.
     pub fn training_graph(&self, bytes: bool, batch: usize) -> Result<Graph> {
         let Recipe { importance_samples, weight_decay, clip_norm, ema, lr_scaling, freeze, .. } = *self.model.recipe();
         let (mut graph, draws) = (Graph::new(batch)?, importance_samples.unwrap_or(1));
         let Losses { cells, outputs } = self.losses(&mut graph, bytes, draws, self.prior(true), Purpose::Validate)?;
         let bound = outputs.iwae_loss.filter(|_| importance_samples.is_some());
         // By cell, as sums would make the step a dispatch longer.
-        for (name, value) in [("reconstruction", Some(cells)), ("kl", outputs.kl_by_latent), ("bound", bound)] {
+        for (name, value) in [("reconstruction", Some(cells)), ("kl", outputs.kl_by_latent), ("iwae_loss", bound)] {
             value.into_iter().for_each(|value| graph.report(name, value));
         }
 

@@ -24,8 +24,20 @@ impl Model {
 
         let scaler = Scaler::fit(architecture.scaling, &form, &statistics);
         let scaler = if architecture.model == ModelKind::Pca { scaler.centred(&statistics) } else { scaler };
-        let (class_counts, threshold, history) = (vec![0; classes.len()], None, vec![]);
-        let card = Card { architecture, recipe, form, conventions, classes, class_counts, threshold, history };
+        let card = Card {
+            architecture,
+            recipe,
+            form,
+            conventions,
+            class_counts: vec![0; classes.len()],
+            classes,
+            threshold: None,
+            calibration: Default::default(),
+            medians_and_spreads: vec![],
+            clocks: vec![],
+            glitched: vec![],
+            history: vec![],
+        };
         let mut model = Self { card, scaler, weights: Weights::new(), training: TrainingState::default() };
         model.check_training_data(data)?;
         let means = statistics.iter().enumerate().map(|(feature, it)| model.scaler.standardise(feature, it.mean));

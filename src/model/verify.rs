@@ -28,6 +28,9 @@ impl Model {
         let counted =
             class_counts.len() == classes.len() && (classes.is_empty() || class_counts.iter().any(|&it| it > 0));
         ensure(counted && classes.is_empty() != (architecture.model == ModelKind::Cvae), "its classes do not suit it")?;
+        ensure(self.card.calibration.is_sensible(), "its calibration is impossible")?;
+        let is_column = |&column: &usize| column < features && matches!(form, Form::Table { .. });
+        ensure(self.card.clocks.iter().all(is_column), "its clocks are not among its columns")?;
 
         let Scaler { offset, scale, ranges } = &self.scaler;
         let columns = if matches!(form, Form::Table { .. }) { features } else { 1 };

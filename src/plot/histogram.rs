@@ -74,12 +74,7 @@ pub fn score_histogram(scores: &[f64], threshold: Option<f64>) -> Result<Chart, 
         ];
     }
     chart.note_outliers(scores.iter().filter(|&&score| !span.contains(score)).count());
-    chart.panels.push(Panel {
-        title: Vec::new(),
-        x: Axis::numbers("score (nats)", bins.span().padded()),
-        y,
-        primitives,
-    });
+    chart.panels.push(Panel { title: Vec::new(), x: Axis::numbers("score", bins.span().padded()), y, primitives });
     Ok(chart)
 }
 

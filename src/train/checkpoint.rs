@@ -6,9 +6,10 @@ use super::Stepper;
 use super::context::{Context, Stop, is_in_use};
 use super::schedule::is_over;
 use super::split::{Split, evenly_spaced};
+use super::threshold::calibrate;
 use super::validation::Validator;
 use crate::graph::{Array, Weights};
-use crate::infer::Programs;
+use crate::infer::ProgramCache;
 use crate::model::{Autoencoder, Error, Model, Result};
 
 /// Checkpoints come at least this far apart,
@@ -27,7 +28,7 @@ pub(super) struct Checkpoints<'a> {
     probe: Vec<u32>,
     highest_objective: f64,
     /// Kept from one threshold to the next.
-    scoring: Programs,
+    scoring: ProgramCache,
     /// The examples behind the finished model's threshold, and behind all others.
     full: usize,
     quick: usize,
@@ -47,7 +48,7 @@ impl<'a> Checkpoints<'a> {
         let features = model.form().features();
         let probe = evenly_spaced(&split.training.examples, (PROBE_VALUES / features).clamp(1, PROBE_EXAMPLES));
         let mut inference = model.on(context.gpu);
-        inference.score_some(split.training.data, &probe[..1], &|| false)?;
+        inference.criteria(split.training.data, &probe[..1], &|| false)?;
         let (full, quick) = (inference.affordable_scores()?, inference.quick_scores()?);
         let (scoring, next_save) = (inference.into_programs(), Instant::now() + 10 * LEAST_SAVE_GAP);
         let mut new = Self { context, split, probe, highest_objective: 0.0, scoring, full, quick, next_save };
@@ -123,10 +124,12 @@ impl<'a> Checkpoints<'a> {
     }
 
     fn set_threshold(&mut self, model: &mut Model, examples: usize, stop: Stop) -> Result<()> {
-        let mut inference = model.on_with(self.context.gpu, std::mem::take(&mut self.scoring));
-        let threshold = self.split.threshold(&mut inference, examples, stop);
+        let mut inference = model.on_reusing(self.context.gpu, std::mem::take(&mut self.scoring));
+        let criteria = self.split.criteria(&mut inference, examples, stop);
         self.scoring = inference.into_programs();
-        (model.card.threshold, model.training.position.threshold_is_rough) = (Some(threshold?), examples < self.full);
+        let (training, held_out) = criteria?;
+        calibrate(model, &training, held_out.as_deref());
+        model.training.position.threshold_is_rough = examples < self.full;
         // Finite weights may still be too large to compute with.
         if model.threshold() == Some(f32::MAX) { Err(diverged(model)) } else { Ok(()) }
     }

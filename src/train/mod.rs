@@ -10,6 +10,7 @@ mod resume;
 mod schedule;
 mod split;
 mod stepper;
+mod threshold;
 mod time_limit;
 mod training;
 mod validation;

@@ -89,10 +89,11 @@ fn differences_of_data(model: &Model, data: &Dataset, fingerprints: &[Option<Str
     differences
 }
 
-/// The architecture is settled, and so is whatever decides the held-out examples and the optimiser's tensors.
+/// The architecture is settled, and so is whatever decides the cells that are trained on, and the optimiser's tensors.
 fn differences_of_options(model: &Model, options: &TrainOptions) -> Vec<String> {
-    let TrainOptions { seed, validation, freeze, variance_update, .. } = model.recipe().options();
-    let settled = TrainOptions { seed, validation, freeze, variance_update, ..model.architecture().options() };
+    let TrainOptions { seed, validation, freeze, variance_update, keep_glitches, .. } = model.recipe().options();
+    let settled =
+        TrainOptions { seed, validation, freeze, variance_update, keep_glitches, ..model.architecture().options() };
     let mut differences = options.differences_from(&settled);
     let newly_frozen = options.freeze.filter(|_| freeze.is_none());
     differences.extend(newly_frozen.map(|half| format!("option `freeze` is {half}, but the model trains both halves")));

@@ -9,7 +9,7 @@ use crate::plan::{Plan, Task};
 const STEPS_A_ROOT_EXAMPLE: f64 = 50.0;
 /// and at least these,
 const FEWEST_STEPS: f64 = 1000.0;
-/// but no more arithmetic than so many submissions hold: some minutes on a software driver, and less on a GPU.
+/// but no more arithmetic than so many submissions hold: some ten minutes on a software driver, and less on a GPU.
 const MOST_SUBMISSIONS: f64 = 1500.0;
 /// However slow a step is, a model needs the warm-up and a few more.
 const FEWEST_SLOW_STEPS: f64 = 100.0;

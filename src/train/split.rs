@@ -5,10 +5,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
 use super::context::Stop;
-use super::outliers::highest_ordinary;
 use crate::data::Dataset;
 use crate::infer::Inference;
-use crate::model::{Model, Result, require_examples};
+use crate::model::{Criteria, Model, Result, require_examples};
 
 /// Some examples of a data set.
 pub(super) struct Subset<'a> {
@@ -54,16 +53,18 @@ impl<'a> Split<'a> {
         shuffled(self.training.examples.clone(), self.seed, epoch as u64)
     }
 
-    /// The score that about one ordinary example in a hundred passes. Training examples score too well
-    /// and held-out ones may be few, so it is the higher of the two estimates, each from at `most` so many.
-    pub fn threshold(&self, inference: &mut Inference, most: usize, stop: Stop) -> Result<f32> {
-        let mut threshold = f32::MIN;
-        for Subset { data, examples, .. } in self.validation.iter().chain([&self.training]) {
+    /// How badly the training examples fit, and any held-out ones: at `most` so many of each.
+    pub fn criteria(
+        &self,
+        inference: &mut Inference,
+        most: usize,
+        stop: Stop,
+    ) -> Result<(Vec<Criteria>, Option<Vec<Criteria>>)> {
+        let mut of = |Subset { data, examples, .. }: &Subset| {
             let scored = data.select(&Vec::from_iter(evenly_spaced(examples, most).into_iter().map(|it| it as usize)));
-            let scores = inference.score_some(&scored, &Vec::from_iter(0..scored.len() as u32), stop)?;
-            threshold = threshold.max(highest_ordinary(scores));
-        }
-        Ok(threshold)
+            inference.criteria(&scored, &Vec::from_iter(0..scored.len() as u32), stop)
+        };
+        Ok((of(&self.training)?, self.validation.as_ref().map(of).transpose()?))
     }
 }
 
@@ -79,7 +80,8 @@ impl<'a> Subset<'a> {
 
 /// At most so many of the examples.
 pub(super) fn evenly_spaced(examples: &[u32], most: usize) -> Vec<u32> {
-    examples.iter().copied().step_by(examples.len().div_ceil(most)).collect()
+    let count = most.min(examples.len());
+    (0..count).map(|place| examples[place * examples.len() / count]).collect()
 }
 
 fn shuffled(mut examples: Vec<u32>, seed: u64, epoch: u64) -> Vec<u32> {

@@ -76,7 +76,7 @@ impl<'a> Stepper<'a> {
         let importance_samples = self.schedule.recipe.importance_samples;
         let draws = importance_samples.unwrap_or(1) as f64;
         let (reconstruction, kl) = (totals.sum("reconstruction") / draws, totals.sum("kl"));
-        let weighted = importance_samples.map(|_| totals.sum("bound") + examples as f64 * draws.ln());
+        let weighted = importance_samples.map(|_| totals.sum("iwae_loss") + examples as f64 * draws.ln());
         [weighted.unwrap_or(reconstruction + kl), reconstruction, kl]
     }
 

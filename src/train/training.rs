@@ -9,7 +9,7 @@ use super::split::Split;
 use super::{Outcome, Progress, epochs, pca, resume};
 use crate::data::{Dataset, Form, OutputLock, check_output};
 use crate::gpu::Gpu;
-use crate::model::{Model, ModelKind, Result, TrainOptions};
+use crate::model::{Likelihood, Model, ModelKind, Result, TrainOptions};
 
 /// Trains a model to the end, in memory.
 pub fn train(gpu: &Gpu, data: &Dataset, options: TrainOptions) -> Result<Model> {
@@ -106,20 +106,31 @@ impl<'a> Training<'a> {
         let kind = earlier.map(|model| model.architecture().model).or(self.options.model);
         let hash = if kind == Some(ModelKind::Cvae) { Dataset::fingerprint } else { Dataset::unlabelled_fingerprint };
         let fingerprints = [Some(self.data), self.validation].map(|data| Some(format!("{:016x}", hash(data?))));
+        let as_before = self.resumed.as_ref().map(|model| model.recipe().keep_glitches);
+        let keeps_glitches = as_before.or(self.options.keep_glitches).unwrap_or(false);
+        let (cleaned, glitched) = if keeps_glitches { None } else { self.data.without_glitches()? }.unzip();
+        if cleaned.is_some() && earlier.is_none() && self.options.binarize.is_none() {
+            // What is left may be all 0 or 1, but a Bernoulli model could not score the glitches.
+            self.options.likelihood.get_or_insert(Likelihood::Gaussian);
+        }
+        let data = cleaned.as_ref().unwrap_or(self.data);
         let mut model = match (self.resumed.take(), self.pretrained.take()) {
-            (Some(model), _) => match resume::resume(model, self.data, &fingerprints, &self.options)? {
+            (Some(model), _) => match resume::resume(model, data, &fingerprints, &self.options)? {
                 ControlFlow::Continue(model) => model,
                 ControlFlow::Break(finished) => return self.leave_as_it_is(finished),
             },
-            (None, Some(pretrained)) => pretrained.warm_started(self.data, &self.options)?,
-            (None, None) => Model::untrained(self.data, &self.options)?,
+            (None, Some(pretrained)) => pretrained.warm_started(data, &self.options)?,
+            (None, None) => Model::untrained(data, &self.options)?,
         };
+        let card = &mut model.card;
+        (card.medians_and_spreads, card.clocks) = (data.medians_and_spreads(), data.clocks());
+        card.glitched = glitched.unwrap_or_default();
         let position = &mut model.training.position;
         (position.examples, position.fingerprints) = (self.data.len(), fingerprints);
         if let Form::Table { .. } = self.data.form() {
             position.origin = self.data.origin().to_vec();
         }
-        let split = Split::new(&mut model, self.data, self.validation)?;
+        let split = Split::new(&mut model, data, self.validation)?;
         let gpu = resume::with_tuning_of_run(self.gpu, &mut model);
         let context = Context { gpu: &gpu, path: self.path.as_deref(), start, stop: self.stop };
         match model.architecture().model {

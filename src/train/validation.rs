@@ -116,9 +116,9 @@ fn losses_and_objectives(model: &Model, prior: Prior, outputs: &Outputs, beta: f
             kls.map(|kl| (free_bits - kl).max(0.0)).sum::<f64>() as f32
         });
     let finite = |value: f32| if value.is_finite() { value } else { f32::MAX };
-    let unweighted = if outputs.iwae_loss.is_empty() { &outputs.reconstruction } else { &outputs.iwae_loss };
-    Vec::from_iter(unweighted.iter().enumerate().map(|(row, unweighted)| {
+    let without_beta = if outputs.iwae_loss.is_empty() { &outputs.reconstruction } else { &outputs.iwae_loss };
+    Vec::from_iter(without_beta.iter().enumerate().map(|(row, without_beta)| {
         let kl = outputs.kl.get(row).copied().unwrap_or(0.0);
-        (finite(unweighted + kl), finite(unweighted + beta * (kl + unused_free_bits.next().unwrap_or(0.0))))
+        (finite(without_beta + kl), finite(without_beta + beta * (kl + unused_free_bits.next().unwrap_or(0.0))))
     }))
 }

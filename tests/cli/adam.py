@@ -25,10 +25,14 @@ groups = [
 optimiser = torch.optim.AdamW(groups)
 for _ in range(recipe["epochs"]):
     optimiser.zero_grad()
-    cells = torch.distributions.Normal(model.decode(model.encode(examples)), (trained["decoder.log_variance"] / 2).exp())
+    cells = torch.distributions.Normal(
+        model.decode(model.encode(examples)), (trained["decoder.log_variance"] / 2).exp()
+    )
     (-cells.log_prob(examples.flatten(1)).sum() / len(examples)).backward()
     if recipe["clip_norm"]:
         torch.nn.utils.clip_grad_norm_(list(trained.values()), recipe["clip_norm"])
     optimiser.step()
 for name, tensor in trained.items():
-    torch.testing.assert_close(wanted[name], tensor.detach(), rtol=0, atol=2e-5, msg=lambda it, name=name: f"{name}: {it}")
+    torch.testing.assert_close(
+        wanted[name], tensor.detach(), rtol=0, atol=2e-5, msg=lambda it, name=name: f"{name}: {it}"
+    )

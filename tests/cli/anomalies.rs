@@ -50,9 +50,10 @@ fn wild_shifted_and_inconsistent_rows_are_flagged_and_ordinary_ones_seldom() {
 }
 
 #[test]
-fn scores_average_to_the_nll_whatever_the_seed() {
+fn the_column_nll_averages_to_evals_whatever_the_seed() {
     let scratch = Scratch::with_model();
-    let average = mean(scores(&scratch, &data::rows(ROWS, 0)));
+    scores(&scratch, &data::rows(ROWS, 0));
+    let average = mean(scratch.numbers("scores.csv", "nll"));
     assert_near(average, figure(&scratch.json("eval m t.csv --importance-samples 1000"), "nll"), 0.1);
     scratch.ok("score m rows.csv -o again.csv --seed 9");
     assert_eq!(scratch.text("again.csv"), scratch.text("scores.csv"));
@@ -126,9 +127,9 @@ fn a_value_that_would_be_clipped_is_named_or_gets_the_highest_score() {
         scratch.write(file, data::csv(&rows));
     }
     for command in [
-        "train large.csv -o new --model pca",
-        "train large.csv -o new --scaling none",
-        "train past_f32.csv -o new",
+        "train large.csv -o new --model pca --keep-glitches",
+        "train large.csv -o new --scaling none --keep-glitches",
+        "train past_f32.csv -o new --keep-glitches",
         "encode m large.csv -o new.csv",
         "reconstruct m large.csv -o new.csv",
         "eval m large.csv",

@@ -67,7 +67,7 @@ fn on_a_table(model: &str) {
     assert_eq!(sampled.stderr.contains("N(0, I)"), model == "ae");
 
     assert_eq!(scratch.json("score m t.csv -o scores.csv")["examples"], ROWS);
-    assert_eq!(header("scores.csv"), "name,kind,score,anomaly,worst_column");
+    assert_eq!(header("scores.csv"), "name,kind,score,anomaly,worst_column,expected,p_value,nll");
     assert_eq!(scratch.model("m").classes(), if model == "cvae" { &CLASSES[..] } else { &[] });
     draw(&scratch, data);
 }
@@ -91,7 +91,7 @@ fn on_pictures(model: &str) {
     assert_eq!(scratch.names("new").len(), 5);
 
     scratch.ok("score m photos -o scores.csv");
-    assert!(scratch.text("scores.csv").starts_with("file,score,anomaly\ncats"));
+    assert!(scratch.text("scores.csv").starts_with("file,score,anomaly,p_value,nll\ncats"));
     draw(&scratch, "photos");
 }
 

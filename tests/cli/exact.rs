@@ -126,7 +126,7 @@ fn check_pca(count: usize, features: usize, offset: f64) {
     let nlls: Vec<f64> = rows.iter().map(|row| density.nll(row)).collect();
     let nll = mean(nlls.iter().copied());
     scratch.ok("score m t.csv -o scores.csv");
-    assert_all_near(&scratch.numbers("scores.csv", "score"), &nlls, 1e-3 * nll.abs());
+    assert_all_near(&scratch.numbers("scores.csv", "nll"), &nlls, 1e-3 * nll.abs());
     assert_near(figure(&scratch.json("eval m t.csv"), "nll"), nll, 1e-3 * nll.abs());
     assert_near(figure(&trained, "loss"), nll, 1e-3 * nll.abs());
 }

@@ -5,6 +5,7 @@ mod commands;
 mod damage;
 mod data;
 mod exact;
+mod false_alarms;
 mod limits;
 mod maths;
 mod old_files;

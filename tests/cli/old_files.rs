@@ -79,6 +79,16 @@ fn every_model_opens_whole_and_gives_the_same_codes() {
 }
 
 #[test]
+fn its_score_is_still_the_nll_that_its_threshold_is_on() {
+    let scratch = scratch_with("vae");
+    scratch.write("gaps.csv", "a,b,c\n1,2,3\n4,,5\n");
+    scratch.ok("score m gaps.csv -o scores.csv");
+    assert_eq!(scratch.numbers("scores.csv", "score"), scratch.numbers("scores.csv", "nll"));
+    assert_eq!(scratch.cells("scores.csv", "p_value"), ["", ""]);
+    scratch.fails("score m gaps.csv -o scores.csv --false-alarms 0.1", 2, &["--false-alarms", "train it again"]);
+}
+
+#[test]
 fn a_run_resumes_with_the_optimiser_that_it_began_with() {
     for model in ["vae", "cvae", "ae", "stopped"] {
         assert_resumes_as_it_did(model, TABLE);

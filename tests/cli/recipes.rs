@@ -20,5 +20,5 @@ fn every_recipe_runs() {
         let mut words = command.split(' ').skip_while(|&word| word != "-o").skip(1);
         assert!(words.next().is_none_or(|output| scratch.path(output).exists()), "{command}");
     }
-    assert!(scratch.text("scores.csv").starts_with("id,kind,score,anomaly,worst_column\n"));
+    assert!(scratch.text("scores.csv").starts_with("id,kind,score,anomaly,worst_column,expected,p_value,nll\n"));
 }

@@ -7,7 +7,7 @@ use arrow_array::types::{Float32Type, Int8Type};
 use arrow_array::*;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
-use elbo::data::{Dataset, Form, ReadOptions, TextColumn, Writer, write_scores};
+use elbo::data::{Dataset, Form, ReadOptions, Scores, TextColumn, Writer};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
@@ -187,9 +187,12 @@ fn written_parquet_has_the_types_of_its_columns() {
     ];
     assert_eq!(written("o.parquet").columns(), wanted);
 
-    write_scores(&scratch.path("s.parquet"), &[], &[0.5, 9.0], &[false, true], None).unwrap();
+    let (anomalies, p_values, nll) = (vec![false, true], vec![0.25, 0.125], vec![2.0, 3.0]);
+    let scores = Scores { values: vec![0.5, 9.0], anomalies, p_values, nll, ..Scores::default() };
+    scores.write(&scratch.path("s.parquet"), &[], &[]).unwrap();
     let scores = Dataset::read(scratch.path("s.parquet"), &ReadOptions::default()).unwrap();
-    assert_eq!((columns(&scores), values(&scores)), (vec!["score", "anomaly"], vec![0.5, 0.0, 9.0, 1.0]));
+    assert_eq!(columns(&scores), ["score", "anomaly", "p_value", "nll"]);
+    assert_eq!(values(&scores), [0.5, 0.0, 0.25, 2.0, 9.0, 1.0, 0.125, 3.0]);
 }
 
 #[test]

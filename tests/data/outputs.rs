@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use elbo::data::{Axes, DataError, Form, TextColumn, Writer, check_output, grid, write_atomically, write_scores};
+use elbo::data::{Axes, DataError, Form, Scores, TextColumn, Writer, check_output, grid, write_atomically};
 
 use crate::support::*;
 
@@ -34,11 +34,19 @@ fn formulas_stay_text_and_names_still_match() {
 fn scores_go_to_csv_or_npy() {
     let scratch = Scratch::new();
     let (carried, names) = ([TextColumn::new("score", ["u", "v"])], ["a".to_owned(), "b".to_owned()]);
-    let write =
-        |name| write_scores(&scratch.path(name), &carried, &[0.1, 1e30], &[false, true], Some((&names, &[1, 0])));
+    let scores = Scores {
+        values: vec![0.1, 1e30],
+        anomalies: vec![false, true],
+        p_values: vec![0.5, f32::NAN],
+        nll: vec![-2.5, 7.5],
+        worst_columns: Some(vec![1, 0]),
+        expected: Some(vec![3.25, 1.7e9 + 1.0]),
+    };
+    let write = |name| scores.write(&scratch.path(name), &carried, &names);
     write("s.csv").unwrap();
     let text = fs::read_to_string(scratch.path("s.csv")).unwrap();
-    assert_eq!(text, "score_input,score,anomaly,worst_column\nu,0.1,0,b\nv,1e30,1,a\n");
+    let header = "score_input,score,anomaly,worst_column,expected,p_value,nll";
+    assert_eq!(text, format!("{header}\nu,0.1,0,b,3.25,0.5,-2.5\nv,1e30,1,a,1700000001,,7.5\n"));
     write("s.npy").unwrap();
     let array = npyz::NpyFile::new(fs::File::open(scratch.path("s.npy")).unwrap()).unwrap();
     assert_eq!((array.shape().to_vec(), array.into_vec::<f32>().unwrap()), (vec![2], vec![0.1, 1e30]));

@@ -4,7 +4,7 @@ use elbo::Activation;
 use elbo::graph::{Axis, FILL, GAIN, Layout, SHIFT, Source, Weights, Window};
 use elbo::plan::PlanOptions;
 
-use crate::support::{Data, Trial, Twin, gpu, in_blocks};
+use crate::support::{Data, Trial, Twin, gpu, in_patches};
 
 const BATCH: usize = 9;
 const ROW: Layout = Layout::Plain(7);
@@ -85,7 +85,7 @@ fn a_learned_variance_stops_at_its_floor() {
 #[test]
 fn a_fill_for_missing_pixels_stays_out_of_the_border() {
     let picture = Layout::Picture([3, 5, 4]);
-    let mut net = Twin::new(BATCH, in_blocks(Source::floats(picture)));
+    let mut net = Twin::new(BATCH, in_patches(Source::floats(picture)));
     net.preset(FILL, vec![0.7]);
     let hidden = net.convolution("there", net.input, 3, Window::HALVING);
     let output = net.transposed_convolution("back", hidden, picture, Window::HALVING);

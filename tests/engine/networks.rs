@@ -4,7 +4,7 @@ use elbo::graph::Source;
 use elbo::plan::{MainLoop, PlanOptions, Precision, Schedule};
 use elbo::{Activation, Gpu};
 
-use crate::support::{Trial, Vae, both_sorts, gpu, in_blocks, posing_as};
+use crate::support::{Trial, Vae, both_sorts, gpu, in_patches, posing_as};
 
 fn check(gpu: &Gpu, vae: Vae, schedule: Schedule) {
     let (twin, data) = (vae.twin(), vae.data());
@@ -23,7 +23,7 @@ fn every_schedule_takes_the_same_steps() {
 /// Small networks share one shader on a software driver, and not on a GPU. Here each gets the other form.
 #[test]
 fn one_shader_for_all_tasks_or_one_a_dispatch() {
-    let convolutional = Vae { batch: 3, source: in_blocks(Source::bytes([1, 6, 7])), conv: &[3], ..Vae::dense() };
+    let convolutional = Vae { batch: 3, source: in_patches(Source::bytes([1, 6, 7])), conv: &[3], ..Vae::dense() };
     for (profile, vae, shared) in
         [("software", Vae::dense(), false), ("software", convolutional, true), ("nvidia", Vae::dense(), true)]
     {
@@ -34,7 +34,7 @@ fn one_shader_for_all_tasks_or_one_a_dispatch() {
 
 #[test]
 fn a_convolutional_vae_on_bytes() {
-    let source = in_blocks(Source::bytes([3, 11, 14]));
+    let source = in_patches(Source::bytes([3, 11, 14]));
     let vae = Vae { batch: 3, source, conv: &[5, 6], hidden: &[], activation: Activation::Silu, ..Vae::dense() };
     both_sorts().iter().for_each(|gpu| check(gpu, vae, Schedule::Fastest));
 }
@@ -47,7 +47,7 @@ fn an_importance_weighted_gaussian_vae_with_class_priors() {
 
 #[test]
 fn a_batch_of_one_within_the_default_limits_of_webgpu() {
-    let source = in_blocks(Source::floats([1, 3, 2]));
+    let source = in_patches(Source::floats([1, 3, 2]));
     let vae = Vae { batch: 1, source, conv: &[1], hidden: &[], latents: 1, gaussian: true, ..Vae::dense() };
     // A lone ReLU may be dead, and would hide every gradient.
     let vae = Vae { activation: Activation::LeakyRelu, ..vae };

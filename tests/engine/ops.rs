@@ -5,7 +5,7 @@ use elbo::graph::{Axis, Graph, Init, Layout, SHIFT, Source, Window};
 use elbo::plan::{PlanOptions, Schedule};
 use elbo::reference::formulas;
 
-use crate::support::{Both, Data, Trial, Twin, both_sorts, gpu, in_blocks};
+use crate::support::{Both, Data, Trial, Twin, both_sorts, gpu, in_patches};
 
 const BATCH: usize = 5;
 const PICTURE: [usize; 3] = [5, 3, 4];
@@ -140,7 +140,7 @@ fn any_picture_serves_as_heads() {
 
 #[test]
 fn the_border_of_blocks_reaches_no_result() {
-    let mut net = Twin::new(BATCH, in_blocks(Source::floats([2, 5, 6])));
+    let mut net = Twin::new(BATCH, in_patches(Source::floats([2, 5, 6])));
     let hidden = net.convolution("there", net.input, 3, Window::HALVING);
     let back = net.transposed_convolution("back", hidden, [2, 5, 6].into(), Window::HALVING);
     let by_channel = net.parameter("log_variance", 2, Init::Normal(1.0));

@@ -5,11 +5,11 @@ use elbo::exec::Step;
 use elbo::graph::{Adam, Init, Source, Window};
 use elbo::plan::PlanOptions;
 
-use crate::support::{Both, Data, Trial, Twin, both_sorts, first, gpu, in_blocks};
+use crate::support::{Both, Data, Trial, Twin, both_sorts, first, gpu, in_patches};
 
 /// A network with every kind of parameter, and its loss.
 fn network() -> (Twin, Both, Data) {
-    let mut net = Twin::new(6, in_blocks(Source::floats([3, 6, 5])));
+    let mut net = Twin::new(6, in_patches(Source::floats([3, 6, 5])));
     let hidden = net.convolution("there", net.input, 5, Window::HALVING);
     let hidden = net.activate(hidden, Activation::Tanh);
     let hidden = net.dense("middle", hidden, net.layout(hidden));

@@ -5,7 +5,7 @@ use elbo::graph::{Layout, SHIFT, Source, Window};
 use elbo::plan::{MainLoop, PlanError, PlanOptions, Precision, Schedule, Tile, plan};
 use rand::RngExt;
 
-use crate::support::{Data, Trial, Twin, both_sorts, gpu, in_blocks, seeded};
+use crate::support::{Data, Trial, Twin, both_sorts, gpu, in_patches, seeded};
 
 /// Two layers, there and back, so that the second has all three products. With no window they are dense.
 fn there_and_back(batch: usize, source: Source, middle: usize, window: Option<Window>) -> Twin {
@@ -48,9 +48,9 @@ fn layers() -> [Twin; 6] {
     let uneven = Window { kernel: [3, 5], stride: [2, 3], padding: [[0, 1], [2, 1]] };
     [
         there_and_back(70, Source::floats(301), 45, None),
-        there_and_back(5, in_blocks(Source::floats([3, 13, 18])), 9, Some(Window::HALVING)),
+        there_and_back(5, in_patches(Source::floats([3, 13, 18])), 9, Some(Window::HALVING)),
         there_and_back(3, Source::floats([5, 14, 11]), 18, Some(Window::HALVING)),
-        there_and_back(7, in_blocks(Source::floats([1, 10, 7])), 5, Some(Window::HALVING)),
+        there_and_back(7, in_patches(Source::floats([1, 10, 7])), 5, Some(Window::HALVING)),
         there_and_back(3, Source::floats([6, 10, 13]), 7, Some(uneven)),
         attention(),
     ]

@@ -6,6 +6,6 @@ fn row_offset(row: u32, batch: u32) -> vec3u {
 }
 
 fn column_offset(column: u32, batch: u32) -> vec3u {
-    let tap = column / INPUT_DEPTH;
-    return in_input(0u, tap / KERNEL_WIDTH, tap % KERNEL_WIDTH) + vec3u(column % INPUT_DEPTH, 0u, 0u);
+    let tap = column / INPUT_CHANNEL_VEC4S;
+    return in_input(0u, tap / KERNEL_WIDTH, tap % KERNEL_WIDTH) + vec3u(column % INPUT_CHANNEL_VEC4S, 0u, 0u);
 }

@@ -5,6 +5,6 @@ fn row_offset(row: u32, phase: u32) -> vec3u {
 }
 
 fn column_offset(column: u32, phase: u32) -> vec3u {
-    let tap = column / OUTPUT_DEPTH;
-    return vec3u(column % OUTPUT_DEPTH, 0u, 0u) - in_output(0u, tap / PHASE_TAPS_X, tap % PHASE_TAPS_X);
+    let tap = column / OUTPUT_CHANNEL_VEC4S;
+    return vec3u(column % OUTPUT_CHANNEL_VEC4S, 0u, 0u) - in_output(0u, tap / PHASE_TAPS_X, tap % PHASE_TAPS_X);
 }

@@ -114,6 +114,12 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     // A terminal that was closed also fails the printing.
     let ended = interrupt::check().map_err(Failure::from).and(ended);
 
+    if started && !model.glitched_columns().is_empty() {
+        console::tell(format!(
+            "note: a few cells lie far beyond all others in {}, and count as missing; --keep-glitches trains on them",
+            info::first_names(model.glitched_columns())
+        ));
+    }
     let path = arguments.output.display();
     if !started {
         let more = format!("go on with --resume --epochs N above {}, or ", model.history().len());

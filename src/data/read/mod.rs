@@ -9,7 +9,7 @@ mod folder;
 mod idx;
 mod input;
 mod label_file;
-mod names;
+pub(super) mod names;
 mod notice;
 mod npy;
 mod open;

@@ -57,6 +57,12 @@ pub fn is_date(name: &str) -> bool {
     ends_in(name, "Date") && !loose(name).replace('-', "").ends_with("todate")
 }
 
+/// Whether the name is one that a counter or a clock might have.
+pub fn is_clock(name: &str) -> bool {
+    let words = ["Time", "Timestamp", "Ts", "Epoch", "Counter", "Uptime", "Odometer", "Seq", "Sequence"];
+    is_identifier(name) || is_date(name) || words.iter().any(|word| ends_in(name, word))
+}
+
 /// Whether this is the name's last word, as in `order_id` and `OrderId`.
 fn ends_in(name: &str, word: &str) -> bool {
     name.ends_with(word) || name.rsplit(['_', ' ', '-', '.']).next().is_some_and(|last| last.eq_ignore_ascii_case(word))

@@ -44,6 +44,7 @@ impl CsvFile {
                 OutputColumn::Carried(column) => cells.write_field(formula::guard(column.get(row)).as_bytes()),
                 OutputColumn::Text(cell) => cells.write_field(formula::guard(cell(row)).as_bytes()),
                 OutputColumn::Values(value) => cells.write_field(number_format.print(value(row), &mut buffer)),
+                OutputColumn::Scores(scores) if scores[row].is_nan() => cells.write_field(""),
                 OutputColumn::Scores(scores) => cells.write_field(buffer.format(scores[row])),
                 OutputColumn::Flags(flags) => cells.write_field(if flags[row] { "1" } else { "0" }),
             })?;

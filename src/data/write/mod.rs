@@ -16,5 +16,4 @@ mod writer;
 
 pub use grid::grid;
 pub(super) use grid::to_byte;
-pub use scores::write_scores;
 pub use writer::Writer;

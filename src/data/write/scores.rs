@@ -8,54 +8,54 @@ use super::npy::NpyFile;
 use super::rows::{RowWriter, check_count};
 use crate::data::dataset::block_rows;
 use crate::data::paths::extension;
-use crate::data::{DataError, Result, TextColumn};
+use crate::data::{DataError, Result, Scores, TextColumn};
 
-/// Writes the scores alone to `.npy`, or the columns `carried`, `score`, `anomaly` and `worst_column` to `.csv`,
-/// `.parquet` or `-`.
-///
-/// `worst_column` holds a table's column names and, for each example, an index into them. An index beyond the names
-/// gives an empty cell.
-pub fn write_scores(
-    path: &Path,
-    carried: &[TextColumn],
-    scores: &[f32],
-    anomalies: &[bool],
-    worst_column: Option<(&[String], &[u32])>,
-) -> Result<()> {
-    let lengths = carried.iter().map(TextColumn::len).chain([anomalies.len()]);
-    let mut lengths = lengths.chain(worst_column.map(|(_, worst)| worst.len()));
-    let written = lengths.try_for_each(|length| check_count(length, scores.len())).and_then(|()| {
-        match extension(path).as_str() {
-            "npy" => write_npy(path, scores).map_err(DataError::Write),
-            _ => write_rows(path, carried, scores, anomalies, worst_column),
-        }
-    });
-    written.map_err(|error| error.in_file(path))
-}
-
-fn write_npy(path: &Path, scores: &[f32]) -> io::Result<()> {
-    let mut file = NpyFile::create(path, &[scores.len()], vec![0])?;
-    scores.chunks(block_rows(1)).try_for_each(|block| file.write(block))?;
-    file.finish()
-}
-
-fn write_rows(
-    path: &Path,
-    carried: &[TextColumn],
-    scores: &[f32],
-    anomalies: &[bool],
-    worst_column: Option<(&[String], &[u32])>,
-) -> Result<()> {
-    let names = &["score", "anomaly", "worst_column"][..2 + usize::from(worst_column.is_some())];
-    let file = RowWriter::create(path, || names.iter().map(|&name| name.into()).collect())?;
-    let mut file = file.ok_or(DataError::UnknownOutput(".csv or .npy or .parquet"))?;
-    let step = block_rows(carried.len() + names.len());
-    for first in (0..scores.len().max(1)).step_by(step) {
-        let mut columns = vec![OutputColumn::Scores(scores), OutputColumn::Flags(anomalies)];
-        if let Some((names, worst)) = worst_column {
-            columns.push(OutputColumn::Text(Box::new(|row| names.get(worst[row] as usize).map_or("", String::as_str))));
-        }
-        file.write(carried, columns, first..scores.len().min(first + step))?;
+impl Scores {
+    /// Writes the scores alone to `.npy`. To `.csv`, `.parquet` or `-` it writes the columns `carried`, `score`,
+    /// `anomaly`, for a table `worst_column` (one of `columns`) and `expected`, and then `p_value` and `nll`.
+    pub fn write(&self, path: &Path, carried: &[TextColumn], columns: &[String]) -> Result<()> {
+        let Self { values, anomalies, p_values, nll, worst_columns, expected } = self;
+        let lengths = carried.iter().map(TextColumn::len).chain([anomalies.len(), p_values.len(), nll.len()]);
+        let mut lengths = lengths.chain(worst_columns.iter().map(Vec::len)).chain(expected.iter().map(Vec::len));
+        let written =
+            lengths.try_for_each(|length| check_count(length, values.len())).and_then(|()| {
+                match extension(path).as_str() {
+                    "npy" => self.write_npy(path).map_err(DataError::Write),
+                    _ => self.write_rows(path, carried, columns),
+                }
+            });
+        written.map_err(|error| error.in_file(path))
     }
-    file.finish().map_err(DataError::Write)
+
+    fn write_npy(&self, path: &Path) -> io::Result<()> {
+        let mut file = NpyFile::create(path, &[self.values.len()], vec![0])?;
+        self.values.chunks(block_rows(1)).try_for_each(|block| file.write(block))?;
+        file.finish()
+    }
+
+    fn write_rows(&self, path: &Path, carried: &[TextColumn], columns: &[String]) -> Result<()> {
+        let names = Vec::from_iter(self.output_columns(columns).map(|(name, _)| name.to_owned()));
+        let (step, count) = (block_rows(carried.len() + names.len()), self.values.len());
+        let mut file =
+            RowWriter::create(path, || names)?.ok_or(DataError::UnknownOutput(".csv or .npy or .parquet"))?;
+        for first in (0..count.max(1)).step_by(step) {
+            let own = self.output_columns(columns).map(|(_, column)| column).collect();
+            file.write(carried, own, first..count.min(first + step))?;
+        }
+        file.finish().map_err(DataError::Write)
+    }
+
+    fn output_columns<'a>(&'a self, names: &'a [String]) -> impl Iterator<Item = (&'static str, OutputColumn<'a>)> {
+        let name_of = |worst: &'a Vec<u32>| move |row: usize| names.get(worst[row] as usize).map_or("", String::as_str);
+        [
+            Some(("score", OutputColumn::Scores(&self.values))),
+            Some(("anomaly", OutputColumn::Flags(&self.anomalies))),
+            self.worst_columns.as_ref().map(|it| ("worst_column", OutputColumn::Text(Box::new(name_of(it))))),
+            self.expected.as_ref().map(|it| ("expected", OutputColumn::Values(Box::new(|row| it[row])))),
+            Some(("p_value", OutputColumn::Scores(&self.p_values))),
+            Some(("nll", OutputColumn::Scores(&self.nll))),
+        ]
+        .into_iter()
+        .flatten()
+    }
 }

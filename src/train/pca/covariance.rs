@@ -13,12 +13,12 @@ use crate::train::split::Subset;
 /// Up to this many features, one pass for the whole covariance beats several passes with a thin block.
 const WHOLE_COVARIANCE: usize = 1024;
 /// Iteration stops at a share of the largest eigenvalue, so it loses those that are this many times smaller.
-const ITERATION_SPAN: f64 = 1e4;
+const MOST_EIGENVALUE_RATIO: f64 = 1e4;
 /// Steps whose products the device adds up in f32 before the host takes them over in f64.
 const STEPS_A_SUM: usize = 64;
 const BLOCK: &str = "block";
 
-/// CovarianceProducts over the centred examples X, each of which gives Xᵀ X, or Xᵀ X times a block of vectors.
+/// Passes over the centred examples X, each of which gives Xᵀ X, or Xᵀ X times a block of vectors.
 pub(super) struct CovarianceProducts<'a> {
     program: Program,
     feed: Feed<'a>,
@@ -116,7 +116,8 @@ fn eigenvectors_of(covariance: &Array2<f64>, wanted: usize, seed: u64) -> Result
     let mut order = Vec::from_iter(0..features);
     order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
     let sorted = covariance.select(Axis(0), &order).select(Axis(1), &order);
-    let solved = if variances[order[0]] > ITERATION_SPAN * variances[order[wanted - 1]] { features } else { wanted };
+    let solved =
+        if variances[order[0]] > MOST_EIGENVALUE_RATIO * variances[order[wanted - 1]] { features } else { wanted };
     let vectors =
         top_eigenvectors(features, solved, block_width(features, solved), seed, |block| Ok(block.dot(&sorted)))?;
     let mut places = Vec::from_iter(0..features);

@@ -7,12 +7,14 @@ use ndarray::{Array2, s};
 use super::covariance::CovarianceProducts;
 use crate::data::Form;
 use crate::graph::Array;
-use crate::infer::Programs;
-use crate::model::{Epoch, Model, PCA_NOISE, PCA_VARIANCES, Pca, Projection, Result, require, require_examples};
+use crate::infer::ProgramCache;
+use crate::model::{
+    Criteria, Epoch, Model, PCA_NOISE, PCA_VARIANCES, Pca, Projection, Result, require, require_examples,
+};
 use crate::train::context::Context;
-use crate::train::outliers::highest_ordinary;
 use crate::train::progress::Callback;
 use crate::train::split::{Split, Subset};
+use crate::train::threshold::calibrate;
 use crate::train::{Outcome, Progress};
 
 /// The floor of the noise variance, as a share of a typical feature's variance.
@@ -62,15 +64,16 @@ pub(in crate::train) fn fit(
     // It takes seconds, and has no state to resume from, so it is not interrupted.
     _ = progress(Progress::Started(&model));
 
-    let held_out = cross_validated_scores(context, split, [&untrained, &model], &mut covariance, &mut programs)?;
-    let mut inference = model.on_with(context.gpu, programs);
+    let held_out = cross_validated_criteria(context, split, [&untrained, &model], &mut covariance, &mut programs)?;
+    let mut inference = model.on_reusing(context.gpu, programs);
     let most = inference.affordable_scores()?;
-    let threshold = held_out.map_or(f32::MIN, highest_ordinary).max(split.threshold(&mut inference, most, &|| false)?);
-    let validation = split.validation.as_ref().map(|it| inference.mean_score(it.data, &it.examples)).transpose()?;
+    let (training, separate) = split.criteria(&mut inference, most, &|| false)?;
+    let validation = split.validation.as_ref().map(|it| inference.mean_nll(it.data, &it.examples)).transpose()?;
     let density = Pca::new(&model);
     let (loss, kl) = (density.nll(&mean) + log_scale, density.kl(mean.squared_codes.into_iter()).sum());
     let figures = Epoch { epoch: 1, loss, reconstruction: loss - kl, kl, validation_loss: validation };
-    (model.card.threshold, model.card.history) = (Some(threshold), vec![figures]);
+    model.card.history = vec![figures];
+    calibrate(&mut model, &training, Some(&[held_out, separate.unwrap_or_default()].concat()));
     context.save(&model)?;
     _ = progress(Progress::Epoch { figures, seconds: start.elapsed().as_secs_f64() });
     Ok(Outcome { model, interrupted: false })
@@ -98,15 +101,15 @@ fn supported_components(mean: &Projection, features: usize, count: usize, floor:
     (1..=mean.squared_codes.len()).min_by(|&a, &b| criterion(a).total_cmp(&criterion(b))).unwrap_or(1)
 }
 
-/// Training examples' scores under components that were fitted without them, if there are examples enough for that.
+/// How training examples fit under components that were fitted without them, if there are examples enough for that.
 /// The model itself is fitted to all, and so scores them better than it will new ones.
-fn cross_validated_scores(
+fn cross_validated_criteria(
     context: &Context,
     split: &Split,
     [untrained, model]: [&Model; 2],
     covariance: &mut CovarianceProducts,
-    programs: &mut Programs,
-) -> Result<Option<Vec<f32>>> {
+    programs: &mut ProgramCache,
+) -> Result<Vec<Criteria>> {
     let (mut folded, mut scores) = (split.order(1), Vec::new());
     folded.truncate(MOST_FOLDED);
     while folded.len() > 2 && scores.len() < folded.len().min(ENOUGH_SCORES) {
@@ -116,11 +119,11 @@ fn cross_validated_scores(
         let vectors = covariance.components(&others, model.architecture().latent, model.recipe().seed)?;
         let mut without = covariance.model_with(untrained, &vectors);
         without.weights.extend([PCA_VARIANCES, PCA_NOISE].map(|name| (name.into(), model.weights[name].clone())));
-        let mut inference = without.on_with(context.gpu, std::mem::take(programs));
-        scores.extend(inference.score_some(split.training.data, &held_out, &|| false)?);
+        let mut inference = without.on_reusing(context.gpu, std::mem::take(programs));
+        scores.extend(inference.criteria(split.training.data, &held_out, &|| false)?);
         *programs = inference.into_programs();
     }
-    Ok(Some(scores).filter(|scores| !scores.is_empty()))
+    Ok(scores)
 }
 
 /// Gives the model scikit-learn's variances, and the noise, from the mean projection of the training examples.

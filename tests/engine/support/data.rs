@@ -15,7 +15,7 @@ pub fn first(count: usize) -> Vec<u32> {
 }
 
 /// Pictures in the format that a halving convolution reads fastest.
-pub fn in_blocks(source: Source) -> Source {
+pub fn in_patches(source: Source) -> Source {
     assert!(matches!(source.layout, Layout::Picture(_)));
     Source { format: Window::HALVING.best_format(source.layout), ..source }
 }
