@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-
 from compare import find_program
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 NEIGHBOURS = 5

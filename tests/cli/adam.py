@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
-from load_in_pytorch import Model
+from load_in_pytorch import Model  # noqa: E402
 
 first, last, data = sys.argv[1:]
 model, wanted = Model(Path(first)), Model(Path(last)).tensors
