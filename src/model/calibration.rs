@@ -11,7 +11,7 @@ pub(crate) type Criteria = [f32; 2];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calibration {
-    /// Each criterion's median and interdecile range among ordinary rows. Without them the score is the first criterion.
+    /// Each criterion's offset and scale, from its deciles among ordinary rows. Without them the score is the first criterion.
     pub standards: Vec<[f32; 2]>,
     /// Falling shares of the ordinary examples, each with the score that so many pass. Empty if there were too few.
     pub quantiles: Vec<(f64, f32)>,
@@ -23,7 +23,7 @@ impl Calibration {
         if criteria[0] == f32::MAX {
             return f32::MAX;
         }
-        let standardised = criteria.iter().zip(&self.standards).map(|(it, [median, spread])| (it - median) / spread);
+        let standardised = criteria.iter().zip(&self.standards).map(|(it, [offset, scale])| (it - offset) / scale);
         standardised.reduce(f32::max).unwrap_or(criteria[0]).clamp(f32::MIN, f32::MAX)
     }
 
@@ -54,7 +54,7 @@ impl Calibration {
     }
 
     pub(super) fn is_sensible(&self) -> bool {
-        self.standards.iter().all(|&[median, spread]| median.is_finite() && spread > 0.0 && spread.is_finite())
+        self.standards.iter().all(|&[offset, scale]| offset.is_finite() && scale > 0.0 && scale.is_finite())
             && self.quantiles.iter().all(|&(share, score)| share > 0.0 && share <= 1.0 && score.is_finite())
             && self.quantiles.is_sorted_by(|a, b| a.0 > b.0 && a.1 <= b.1)
     }

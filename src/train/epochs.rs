@@ -96,7 +96,9 @@ impl<'a> Run<'a> {
         let Subset { data, examples, classes, .. } = &split.training;
         let mut stepper = Stepper::new(context.gpu, &model, data, classes.as_deref(), examples.len())?;
         if let Recipe { epochs: None, steps: None, minutes: None, .. } = model.recipe() {
-            let steps = Some(stepper.steps + stepper.schedule.default_steps(examples.len(), stepper.program.plan()));
+            let steps = Some(
+                stepper.steps + stepper.schedule.default_steps(examples.len(), data.form(), stepper.program.plan()),
+            );
             (model.card.recipe.steps, stepper.schedule.recipe.steps) = (steps, steps);
         }
         let (held_out, separate) = match &split.validation {

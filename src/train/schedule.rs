@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use crate::data::Form;
 use crate::model::{Model, Recipe};
 use crate::plan::{Plan, Task};
 
@@ -9,6 +10,8 @@ use crate::plan::{Plan, Task};
 const STEPS_A_ROOT_EXAMPLE: f64 = 50.0;
 /// and at least these,
 const FEWEST_STEPS: f64 = 1000.0;
+/// or these for a table, whose steps are cheap and whose fine structure comes late, within as many epochs as that,
+const FEWEST_TABLE_STEPS: f64 = 5000.0;
 /// but no more arithmetic than so many submissions hold: some ten minutes on a software driver, and less on a GPU.
 const MOST_SUBMISSIONS: f64 = 1500.0;
 /// However slow a step is, a model needs the warm-up and a few more.
@@ -22,10 +25,14 @@ pub(super) struct RateSchedule {
 
 impl RateSchedule {
     /// The steps that a run gets if it is not told how long to be. They never depend on timing, so that runs repeat.
-    pub fn default_steps(&self, examples: usize, plan: &Plan) -> u64 {
+    pub fn default_steps(&self, examples: usize, form: &Form, plan: &Plan) -> u64 {
         let affordable =
             MOST_SUBMISSIONS * plan.profile().submission_flops / plan.tasks().map(Task::flops).sum::<f64>();
-        let wanted = (STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt()).max(FEWEST_STEPS);
+        let fewest = match form {
+            Form::Table { .. } => FEWEST_TABLE_STEPS.min(FEWEST_STEPS * self.steps_an_epoch as f64),
+            Form::Pictures { .. } => FEWEST_STEPS,
+        };
+        let wanted = (STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt()).max(fewest);
         let steps = wanted.min(affordable.max(FEWEST_SLOW_STEPS));
         let (epoch, warm_ups) = (self.steps_an_epoch as f64, self.kl_warmup_steps().max(self.recipe.lr_warmup as f64));
         let steps = steps.max(2.0 * warm_ups).min(u32::MAX.into());

@@ -14,6 +14,8 @@ const TAIL: usize = 10;
 const OUTLIER_DISTANCE: f64 = 10.0;
 /// Many rows may share a quantile's very score, and another device's rounding must not flag them all.
 const MARGIN: f64 = 1e-3;
+/// Taken off each standardised criterion. The distance knows nothing of the model, so it decides only where it is clear.
+const HANDICAPS: Criteria = [0.0, 0.3];
 /// Criteria are logarithms, so a smaller spread than this would make much of nothing.
 const LEAST_SPREAD: f32 = 0.1;
 
@@ -22,7 +24,8 @@ pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Opti
     let of_table = matches!(model.form(), Form::Table { .. });
     let standard = |index: usize| {
         let values = distinct(&sorted(training.iter().map(|criteria| criteria[index])));
-        [quantile(&values, 0.5) as f32, ((quantile(&values, 0.9) - quantile(&values, 0.1)) as f32).max(LEAST_SPREAD)]
+        let spread = ((quantile(&values, 0.9) - quantile(&values, 0.1)) as f32).max(LEAST_SPREAD);
+        [(quantile(&values, 0.5) as f32 + HANDICAPS[index] * spread).min(f32::MAX), spread]
     };
     let standards = (0..training[0].len()).filter(|_| of_table).map(standard).collect();
     let mut calibration = Calibration { standards, quantiles: vec![] };
