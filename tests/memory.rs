@@ -38,7 +38,7 @@ fn running_out_names_a_batch_that_fits_and_leaves_the_device_usable() {
     let error = train(ROWS).unwrap_err();
     let Error::Gpu(GpuError::OutOfMemory { fitting_batch: Some(batch), .. }) = error else { panic!("{error}") };
     let message = error.to_string();
-    assert!(message.contains("ran out of memory") && message.contains(&format!("--batch-size {batch} ")), "{message}");
+    assert!(message.contains("ran out of memory") && message.contains(&format!("`batch_size={batch}`")), "{message}");
     assert!((ROWS / 8..ROWS).contains(&batch), "{message}");
     assert!(train(batch).unwrap().history()[0].loss.is_finite());
     assert!(train(256).unwrap() == before, "the device gives other results than before");

@@ -50,7 +50,7 @@ fn p_values_are_even_and_the_rate_is_the_one_asked_for() {
 #[test]
 fn a_gap_raises_no_alarm_and_hides_no_fault_in_any_units() {
     for (model, unit) in MODELS.into_iter().flat_map(|model| [(model, 1e-4), (model, 1e4)]) {
-        let (scratch, _) = trained(model, &changed(data::rows(1000, 0), 2, |_, cell| cell * unit));
+        let (scratch, _) = trained(model, &changed(data::rows(4000, 0), 2, |_, cell| cell * unit));
         let with_gaps = changed(data::rows(2000, 1), 2, |_, _| f64::NAN);
         assert_about_one_percent(flagged(&scratch, &with_gaps));
         assert!(flagged(&scratch, &changed(with_gaps, 3, |_, cell| cell + 6.0)) > 0.95, "{model}");
