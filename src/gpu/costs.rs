@@ -102,6 +102,7 @@ impl Costs {
         bytemuck::cast_slice(std::slice::from_ref(self))
     }
 
+    #[cfg(feature = "models")]
     pub(crate) fn terms_mut(&mut self) -> &mut [f64] {
         bytemuck::cast_slice_mut(std::slice::from_mut(self))
     }

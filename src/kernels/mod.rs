@@ -19,16 +19,18 @@ mod tile;
 mod uniforms;
 
 pub(crate) use cost::MOST_RESIDENT;
+pub(crate) use dispatch::MOST_TASKS;
 pub use dispatch::{Dispatch, Launch};
-pub(crate) use dispatch::{GRID_SIDE, MOST_TASKS};
 pub(crate) use epilogue::{Epilogue, Fetch, FusedOp, Input, index_or_push};
 pub use pointwise::Activation;
 pub(crate) use pointwise::{Formula, Noise, Pointwise};
 pub(crate) use product::{Convolution, Direction, Product, ProductKind};
 pub(crate) use reduction::{Reducer, Reduction};
-pub(crate) use shader::{Codegen, roofline_source};
+pub(crate) use shader::Codegen;
 pub use task::Task;
 pub(crate) use tensor::{Lanes, Nhwc, Storage, Tensor};
 pub(crate) use tile::LONGEST_SUM;
 pub use tile::{MainLoop, Precision, Tile};
 pub(crate) use uniforms::{ADAM_BETAS, LOSS_SCALE, StepUniforms};
+#[cfg(feature = "models")]
+pub(crate) use {dispatch::GRID_SIDE, shader::roofline_source};

@@ -10,6 +10,7 @@ use super::{ADAM_BETAS, Dispatch, Storage, Tensor, index_or_push};
 use crate::gpu::Profile;
 
 /// One of the baselines in `shaders/ceilings.wgsl`, with the values that it needs.
+#[cfg(feature = "models")]
 pub(crate) fn roofline_source(profile: &Profile, values: Value) -> String {
     let Profile { threads, paired_floats, .. } = *profile;
     let context = context! { THREADS => threads, paired_floats, arenas => vec![Storage::F32.element()], ..values };
