@@ -15,6 +15,7 @@ pub(super) const MOST_STEPS: usize = 128;
 pub(super) const STEP_BYTES: usize = 256;
 /// The most that is staged for upload at once.
 const CHUNK_BYTES: usize = 16 << 20;
+/// The most examples in one submission, unless one batch has more.
 const MOST_INDICES: usize = 1 << 17;
 
 /// A data set, ready for programs to take batches from.

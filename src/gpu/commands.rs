@@ -20,6 +20,7 @@ pub(crate) struct Commands<'a> {
 /// at each copy.
 pub(crate) struct Download {
     buffer: Buffer,
+    /// The bytes reserved for data. The counters start here.
     room: usize,
     filled: usize,
     passes_before_copy: Vec<u32>,

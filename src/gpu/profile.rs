@@ -125,7 +125,7 @@ impl Profile {
             binding_bytes: binding,
             matrix_units: matrices,
             vec4_f16_loads: true,
-            // A consumer NVIDIA SM. With more for a thread or a workgroup, AMD's SIMDs hold under three waves.
+            // A consumer NVIDIA SM. With more registers or workgroup memory, AMD's SIMDs hold under three waves.
             occupancy: Some(Occupancy {
                 registers: 64 << 10,
                 workgroup_bytes: 100 << 10,

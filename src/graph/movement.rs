@@ -111,7 +111,7 @@ impl Graph {
         self.gather_columns(upstream, from, inverse)
     }
 
-    /// `source` gives the feature of `x` that each feature of the result is, unless that is zero.
+    /// `source` gives the feature of `x` that each feature of the result is, or None where the result is zero.
     fn gather(&mut self, x: Value, to: Shape, source: impl Fn(usize) -> Option<usize>) -> Result<Value> {
         let from = self.shape(x);
         let (sources, columns) = (from.columns(), to.columns());

@@ -38,12 +38,13 @@ pub struct Launch {
     interleave: usize,
 }
 
-/// The workgroups that run a task. Each takes so many of the task's own in turn.
+/// The workgroups that run a task. Each takes so many of the task's tiles in turn.
 #[derive(Serialize)]
 pub(super) struct Span {
     pub first: usize,
     pub stop: usize,
     pub groups: usize,
+    /// How many of the task's tiles each workgroup runs in turn: 1, except in a chain.
     pub repeats: usize,
 }
 

@@ -56,7 +56,9 @@ pub(super) enum View {
     RowMajor,
     #[strum(serialize = "im2col")]
     Im2col,
+    /// A of a transposed convolution: the im2col for the output pixels of one phase.
     PhasePixels,
+    /// Its B: the kernel's taps that this phase uses.
     PhaseWeights,
 }
 

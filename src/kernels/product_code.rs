@@ -109,6 +109,7 @@ impl ProductCode<'_> {
             TILE_WIDTH => staging.width,
             K_STEP => if matrix.k_major { staging.width } else { staging.rows },
             LOADS => loads.len(),
+            // The threads that stage this tile: fewer than all if it has fewer vec4s.
             LOADERS => vec4s.min(threads),
             FIRST_SLOT => staging.start,
             ROW_SLOTS => staging.row_slots[0],

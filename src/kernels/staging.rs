@@ -11,6 +11,7 @@ pub(super) struct Memory {
     pub scratch: usize,
     pub activations: usize,
     pub f16_tiles: usize,
+    /// Where subgroups leave their cooperative accumulators for the epilogue.
     pub sums: usize,
 }
 

@@ -13,6 +13,7 @@ const FLOPS_A_BYTE: f64 = 10.0;
 pub(super) enum Main {
     /// With `keeps_rows`, each thread has four rows to itself.
     Map {
+        /// The consecutive vec4s of the output that one workgroup takes.
         span: usize,
         keeps_rows: bool,
     },

@@ -16,6 +16,7 @@ pub(crate) const LONGEST_SUM: usize = 8192;
 const BLOCKS: [[usize; 2]; 9] = [[1, 1], [2, 1], [4, 1], [1, 2], [1, 4], [2, 2], [2, 4], [4, 2], [4, 4]];
 /// The most cooperative matrices of sums that a subgroup holds.
 const MOST_MATRICES: usize = 8;
+/// Below this, a register tile may leave some of its workgroup's threads idle.
 const SMALL_FLOPS: f64 = 2e7;
 /// With this many outputs for each unit, a product fills the device without splitting its sums.
 const PLENTY_OF_OUTPUTS: usize = 64 * 64;

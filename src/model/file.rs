@@ -18,7 +18,7 @@ use crate::data::{Form, write_atomically};
 use crate::graph::{Array, Weights};
 
 const FORMAT: u64 = 2;
-/// What the names of the tensors start with that only serve to resume.
+/// The prefix of the tensors that only serve to resume.
 const TRAINING: &str = "training.";
 const KEY: &str = "elbo";
 /// The f64 tensors, in the order of [`Model::input_tensors`].

@@ -15,7 +15,7 @@ const PROJECTION: &str = "pca.projection";
 /// Beyond this ratio of two columns' deviations, the rounding of the wider one nears the whole of the narrower.
 const WIDEST_SPAN: f64 = 1e5;
 
-/// How an example lies to the components. The NLL and the KL are linear in it, so a mean over examples gives their means.
+/// How an example lies relative to the components. The NLL and the KL are linear in it, so a mean over examples gives their means.
 pub(crate) struct Projection {
     pub squared_codes: Vec<f64>,
     /// The squared distance of the present cells from their reconstruction.
@@ -35,6 +35,7 @@ pub(crate) struct Pca<'a> {
 }
 
 /// The inverse of the covariance P (Λ - s) Pᵀ + s I, which is P Λ⁻¹ Pᵀ + (I - P Pᵀ) / s.
+/// P has the components as columns, Λ is their variances, and s is the noise's.
 pub(crate) struct InverseCovariance {
     /// The rows of P Λ⁻¹, one for each feature.
     loadings: Vec<Vec<f64>>,

@@ -45,19 +45,19 @@ impl Fuser<'_> {
     /// The fusion that a pointwise op can join.
     fn epilogue_for(&self, value: Value) -> Option<usize> {
         let (graph, node) = (self.graph, self.graph.node(value));
-        // The one that makes its last input has all the others at hand too. A gather needs more than its own cell.
+        // The one that makes its last input has all the others at hand too. A gather needs more than its own element.
         let latest = node.inputs.iter().filter_map(|input| self.fusion_of[input.0]).max()?;
         let maker = (node.op != Op::Pointwise(Pointwise::Gather)).then_some(latest);
-        // So has a later one that waits for it, which is how draws and their log-ratios share their noise.
+        // A later fusion that waits for that one has them too, which is how draws and their log-ratios share their noise.
         let waits_with_no_loop = |&index: &usize| {
             let Fusion { values, after, .. } = &self.fusions[index];
             after.contains(&latest) && matches!(graph.node(values[0]).op, Op::Pointwise(_))
         };
-        let same_cells = |&index: &usize| {
+        let same_elements = |&index: &usize| {
             let shape = graph.shape(self.fusions[index].values[0]);
             (shape.extent(), shape.batched) == (node.shape.extent(), node.shape.batched)
         };
-        maker.into_iter().chain((latest + 1..self.fusions.len()).filter(waits_with_no_loop)).find(same_cells)
+        maker.into_iter().chain((latest + 1..self.fusions.len()).filter(waits_with_no_loop)).find(same_elements)
     }
 
     /// Adds an op to a fusion, or else to a new one, and says which.
@@ -96,12 +96,13 @@ impl Fuser<'_> {
     fn add_assignment(&mut self, assignment: Value, target: Value) {
         let graph = self.graph;
         let readers = Vec::from_iter((0..self.fusions.len()).filter(|&it| self.fusions[it].reads.contains(&target)));
-        let reads_other_cells = |value: &Value| {
+        let reads_other_elements = |value: &Value| {
             let node = graph.node(*value);
             node.inputs.contains(&target) && !matches!(node.op, Op::Pointwise(op) if op != Pointwise::Gather)
         };
         let maker = self.fusion_of[graph.node(assignment).inputs[0].0].filter(|&maker| {
-            readers.iter().all(|&reader| reader <= maker) && !self.fusions[maker].values.iter().any(reads_other_cells)
+            readers.iter().all(|&reader| reader <= maker)
+                && !self.fusions[maker].values.iter().any(reads_other_elements)
         });
         let index = self.add(assignment, maker);
         self.fusions[index].after.extend(readers.into_iter().filter(|&reader| reader != index));

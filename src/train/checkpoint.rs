@@ -26,6 +26,7 @@ pub(super) struct Checkpoints<'a> {
     context: &'a Context<'a>,
     split: &'a Split<'a>,
     probe: Vec<u32>,
+    /// Above this, the probe's objective means that the run has diverged.
     highest_objective: f64,
     /// Kept from one threshold to the next.
     scoring: ProgramCache,

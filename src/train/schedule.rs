@@ -10,7 +10,7 @@ use crate::plan::{Plan, Task};
 const STEPS_A_ROOT_EXAMPLE: f64 = 50.0;
 /// and at least these,
 const FEWEST_STEPS: f64 = 1000.0;
-/// or these for a table, whose steps are cheap and whose fine structure comes late, within as many epochs as that,
+/// or these for a table, whose steps are cheap and whose fine structure comes late, but in no more than 1,000 epochs,
 const FEWEST_TABLE_STEPS: f64 = 5000.0;
 /// but no more arithmetic than so many submissions hold: some ten minutes on a software driver, and less on a GPU.
 const MOST_SUBMISSIONS: f64 = 1500.0;

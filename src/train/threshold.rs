@@ -3,10 +3,10 @@
 use crate::data::Form;
 use crate::model::{Calibration, Criteria, FALSE_ALARMS, Model};
 
-/// The shares whose scores a model stores.
+/// Upper-tail probabilities. For each, a model stores the score that this share of ordinary examples pass.
 const SHARES: [f64; 17] =
     [0.999, 0.99, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02, FALSE_ALARMS, 5e-3, 2e-3, 1e-3, 1e-4, 1e-6];
-/// With fewer examples than these, to train on and held out, nothing can be said of the tail.
+/// The fewest training examples, and held-out ones, that say anything of the tail.
 const FEWEST: [usize; 2] = [20, 4];
 /// The highest scores, which are too few to take one by one.
 const TAIL: usize = 10;

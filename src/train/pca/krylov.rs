@@ -22,7 +22,7 @@ pub(super) fn block_width(size: usize, wanted: usize) -> usize {
     if 4 * width >= size { size } else { width }
 }
 
-/// The vectors of the `wanted` largest eigenvalues, largest first, from blocks of a [`block_width`] for at least so many.
+/// The vectors of the `wanted` largest eigenvalues, largest first. `width` is the [`block_width`] for that many or more.
 pub(super) fn top_eigenvectors(
     size: usize,
     wanted: usize,
