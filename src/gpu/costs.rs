@@ -40,7 +40,7 @@ pub struct Costs {
     pub epilogue: f64,
     /// The square of a thread's blocks: picking each one out for the epilogue.
     pub block_select: f64,
-    /// Adding up a block's slices of the depth through workgroup memory.
+    /// Adding up a block's slices of K through workgroup memory.
     pub merge: f64,
     /// Waiting for the loads of a block's epilogue. Resident workgroups wait together.
     pub epilogue_latency: f64,

@@ -53,7 +53,7 @@ impl Graph {
     pub(super) fn reduced(&mut self, mut x: Value, reducer: Reducer, to: Shape) -> Value {
         let from = self.shape(x);
         let [large, small] = [from, to].map(|it| it.nhwc());
-        // In memory order, each axis is the part that is kept, then the run that is reduced.
+        // In memory order, each axis is the part that is kept, then the run of consecutive positions that become one.
         let kept = [to.rows, small.height, small.width, small.channel_vec4s];
         let mut runs =
             [from.rows / kept[0], large.height / kept[1], large.width / kept[2], large.channel_vec4s / kept[3]];

@@ -65,7 +65,7 @@ impl Inference<'_> {
 }
 
 impl Model {
-    /// The score that this share of ordinary examples pass. None if it was trained on too few examples to tell.
+    /// The score that this share of ordinary examples exceed. None if it was trained on too few examples to tell.
     pub fn threshold_for(&self, false_alarms: f64) -> Result<Option<f32>> {
         require((1e-6..=0.5).contains(&false_alarms), "false_alarms", "must be from 0.000001 to 0.5")?;
         let (usual, calibrated) = (self.threshold(), self.card.calibration.threshold(false_alarms));

@@ -65,7 +65,7 @@ impl Dispatch {
     }
 
     /// Gives them all the workgroup memory of the one shader that they will share.
-    pub(crate) fn share_memory(dispatches: &mut [Self]) {
+    pub(crate) fn equalise_workgroup_memory(dispatches: &mut [Self]) {
         let memory = dispatches.iter().map(|dispatch| dispatch.memory).fold(Memory::default(), Memory::max);
         dispatches.iter_mut().for_each(|dispatch| dispatch.memory = memory);
     }

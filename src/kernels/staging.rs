@@ -63,6 +63,7 @@ impl Staging {
             let pitch = width + 2;
             ([pitch, 4 * pitch], rows * pitch)
         } else if k_major {
+            // Plane p has rows p, p + 4 and so on: see `shaders/product/staged.wgsl`.
             let plane = rows / 4 * (width | 1) + width % 8;
             ([plane, width | 1], 4 * plane)
         } else {

@@ -109,13 +109,13 @@ impl Tile {
         // Only register tiles can leave threads idle, and only a small product has none to give them.
         let may_idle = main_loop == MainLoop::Registers && profile.occupancy.is_some() && product.flops() < SMALL_FLOPS;
         let layouts = layouts(count, (may_idle && !generic).then(|| product.sizes()));
-        let deepest = if generic && !profile.cheap_barriers { 1 } else { 64 };
+        let most_k_slices = if generic && !profile.cheap_barriers { 1 } else { 64 };
         let fits = |tile: &Self| {
             tile.memory(product).bytes() <= profile.workgroup_bytes
                 && profile.occupancy.is_none_or(|it| tile.registers(product, profile) <= it.registers_a_thread)
         };
         let mut tiles = Vec::new();
-        for workers in layouts.into_iter().filter(|workers| workers[2] <= deepest) {
+        for workers in layouts.into_iter().filter(|workers| workers[2] <= most_k_slices) {
             for blocks in BLOCKS.into_iter().filter(|[down, across]| down * across <= most_blocks) {
                 let wholes = unrolls.iter().map(|&unroll| Self { main_loop, side, blocks, workers, unroll, splits: 1 });
                 for whole in wholes.filter(fits) {

@@ -1,4 +1,5 @@
 //! How ordinary examples score: what turns an example's misfit into its score, its p-value and its flag.
+//! Ordinary examples are the training and held-out ones, less any far outliers.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ pub(crate) type Criteria = [f32; 2];
 pub(crate) struct Calibration {
     /// Each criterion's offset and scale, from its deciles among ordinary rows. Without them the score is the first criterion.
     pub standards: Vec<[f32; 2]>,
-    /// Falling shares of the ordinary examples, each with the score that so many pass. Empty if there were too few.
+    /// Falling shares of the ordinary examples, each with the score that so many exceed. Empty if there were too few.
     pub quantiles: Vec<(f64, f32)>,
 }
 
@@ -27,7 +28,7 @@ impl Calibration {
         standardised.reduce(f32::max).unwrap_or(criteria[0]).clamp(f32::MIN, f32::MAX)
     }
 
-    /// The score that this share of the ordinary examples pass.
+    /// The score that this share of the ordinary examples exceed.
     pub fn threshold(&self, share: f64) -> Option<f32> {
         let after = self.quantiles.partition_point(|&(known, _)| known >= share);
         let &(high, lower) = self.quantiles.get(after.saturating_sub(1))?;

@@ -81,8 +81,8 @@ impl Model {
         self.history().get(self.best_epoch().unwrap_or(self.history().len()).checked_sub(1)?)
     }
 
-    /// The score above which an example is an anomaly: about one ordinary example in a hundred passes it.
-    /// Where scoring is slow, an unfinished run's rests on fewer examples, and a few in a hundred pass it.
+    /// The score above which an example is an anomaly: about one ordinary example in a hundred exceeds it.
+    /// Where scoring is slow, an unfinished run's rests on fewer examples, and a few in a hundred exceed it.
     /// None if there were too few examples to tell.
     pub fn threshold(&self) -> Option<f32> {
         self.card.threshold

@@ -92,7 +92,7 @@ fn dispatches(mut levels: Vec<Vec<Task>>, tiler: &Tiler) -> Vec<Dispatch> {
     let independent = independent.map(|tasks| Dispatch::independent(tiler.fit_together(tasks.to_vec()), profile));
     let mut dispatches = Vec::from_iter(chain.into_iter().chain(independent));
     if tiler.generic_shader {
-        Dispatch::share_memory(&mut dispatches);
+        Dispatch::equalise_workgroup_memory(&mut dispatches);
     }
     dispatches
 }

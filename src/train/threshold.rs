@@ -3,7 +3,7 @@
 use crate::data::Form;
 use crate::model::{Calibration, Criteria, FALSE_ALARMS, Model};
 
-/// Upper-tail probabilities. For each, a model stores the score that this share of ordinary examples pass.
+/// Upper-tail probabilities. For each, a model stores the score that this share of ordinary examples exceed.
 const SHARES: [f64; 17] =
     [0.999, 0.99, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02, FALSE_ALARMS, 5e-3, 2e-3, 1e-3, 1e-4, 1e-6];
 /// The fewest training examples, and held-out ones, that say anything of the tail.
@@ -41,7 +41,7 @@ pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Opti
     (model.card.threshold, model.card.calibration) = (calibration.threshold(FALSE_ALARMS), calibration);
 }
 
-/// The score that a new example passes with this chance. It passes the kth highest of n with a chance of k / (n + 1).
+/// The score that a new example exceeds with this chance. It exceeds the kth highest of n with a chance of k / (n + 1).
 fn passed_by(scores: &[f64], chance: f64) -> f64 {
     let (last, places) = (scores.len() - 1, (scores.len() + 1) as f64);
     let tail = TAIL.min(last);
