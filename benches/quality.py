@@ -1,97 +1,89 @@
 #!/usr/bin/env python3
-"""Find outliers with elbo's defaults and with nearest neighbours, and print a Markdown table.
+"""Run elbo's defaults beside other tools on CSV files, and print a Markdown table.
 
-Each CSV file holds numbers, and a column `label` that is 1 for an outlier. Both train on every second ordinary row, and
-score all other rows.
+It needs pandas and scikit-learn, and ctgan for --tvae.
 """
 
 import argparse
-import csv
+import math
 import statistics
-import subprocess
 import tempfile
-import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 from compare import find_program
-from numpy.typing import NDArray
+from tables import fills, outliers, samples
+from tables.program import Elbo
 
-Floats = NDArray[np.float64]
-NEIGHBOURS = 5
-
-
-class Result(NamedTuple):
-    auroc: float
-    auroc_of_neighbours: float
-    percent_flagged: float
-    seconds: float
+Row = tuple[str, list[float]]
 
 
-def auroc(scores: Floats, is_outlier: NDArray[np.bool_]) -> float:
-    ordinary = np.sort(scores[~is_outlier])
-    below, up_to = np.searchsorted(ordinary, scores[is_outlier]), np.searchsorted(ordinary, scores[is_outlier], "right")
-    return float((below + up_to).mean() / 2 / len(ordinary))
+def print_table(headings: list[str], rows: Iterable[Row], with_mean: bool) -> None:
+    def print_row(name: str, figures: Iterable[float]) -> None:
+        cells = ("" if math.isnan(it) else f"{it:.{1 if it >= 10 else 3}f}" for it in figures)
+        print("|", name, "|", " | ".join(cells), "|", flush=True)
+
+    print("| |", " | ".join(headings), f"|\n| --- |{' ---: |' * len(headings)}")
+    printed = []
+    for name, figures in rows:
+        print_row(name, figures)
+        printed.append(figures)
+    if with_mean and len(printed) > 1:
+        print_row("mean", map(statistics.fmean, zip(*printed, strict=True)))
 
 
-def distances_to_neighbours(training: Floats, test: Floats) -> Floats:
-    """The mean distance to the nearest training rows, in standardised columns."""
-    mean, deviation = training.mean(0), training.std(0)
-    known, new = ((rows - mean) / np.where(deviation > 0, deviation, 1) for rows in (training, test))
-    distances = []
-    for rows in np.array_split(new, len(new) // 500 + 1):
-        squares = (rows**2).sum(1)[:, None] + (known**2).sum(1) - 2 * rows @ known.T
-        distances.append(np.sqrt(np.partition(squares, NEIGHBOURS)[:, :NEIGHBOURS].clip(0)).mean(1))
-    return np.concatenate(distances)
+def sample_rows(elbo: Elbo, options: argparse.Namespace) -> Iterator[Row]:
+    training, test = pd.read_csv(options.training), pd.read_csv(options.test)
+    # Trees that learn from the test rows would be judged on them too.
+    real = samples.judge(training, test, test, options.target)
+    real[2:4] = samples.judge(training, test, training, options.target)[2:4]
+    yield "real rows", [*real, math.nan]
+    seconds = elbo.train(training)
+    yield "elbo", [*samples.judge(training, test, elbo.sample(len(training)), options.target), seconds]
+    if options.tvae:
+        rows, seconds = samples.by_tvae(training)
+        yield "TVAE", [*samples.judge(training, test, rows, options.target), seconds]
 
 
-def run_elbo(elbo: str, names: list[str], training: Floats, test: Floats) -> tuple[Floats, Floats, float]:
-    """The scores, the flags, and the seconds of training."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, rows in {"training.csv": training, "test.csv": test}.items():
-            np.savetxt(Path(folder, name), rows, "%.15g", ",", header=",".join(names), comments="")
-        start = time.perf_counter()
-        subprocess.run([elbo, "train", "training.csv", "-o", "model"], cwd=folder, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
-        command = [elbo, "score", "model", "test.csv", "-o", "-"]
-        printed = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
-    results = np.array([[row["score"], row["anomaly"]] for row in csv.DictReader(printed.splitlines())], float)
-    return results[:, 0], results[:, 1], seconds
-
-
-def measure(elbo: str, path: Path, contamination: float) -> Result:
-    names = path.read_text().partition("\n")[0].split(",")
-    table, label = np.loadtxt(path, delimiter=",", skiprows=1), names.index("label")
-    rows, is_outlier = np.delete(table, label, 1), table[:, label] == 1
-    is_trained_on = np.zeros(len(rows), bool)
-    is_trained_on[np.flatnonzero(~is_outlier)[::2]] = True
-    # Half of the outliers always stay to be found.
-    intruders = min(round(is_trained_on.sum() * contamination / (1 - contamination)), is_outlier.sum() // 2)
-    is_trained_on[np.random.default_rng(0).permutation(np.flatnonzero(is_outlier))[:intruders]] = True
-
-    training, test, truth = rows[is_trained_on], rows[~is_trained_on], is_outlier[~is_trained_on]
-    scores, flags, seconds = run_elbo(elbo, names[:label] + names[label + 1 :], training, test)
-    by_neighbours = auroc(distances_to_neighbours(training, test), truth)
-    return Result(auroc(scores, truth), by_neighbours, 100 * flags[~truth].mean(), seconds)
-
-
-def print_row(name: str, result: Result) -> None:
-    print("| {} | {:.3f} | {:.3f} | {:.1f}% | {:.1f} |".format(name, *result), flush=True)
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("elbo", type=find_program, help="a release build of elbo")
+    commands = parser.add_subparsers(dest="command", required=True)
+    of_outliers = commands.add_parser("outliers", help="AUROC on tables whose column `label` is 1 for an outlier")
+    of_outliers.add_argument("--contamination", type=float, default=0, help="outliers' share of the training rows")
+    of_fills = commands.add_parser("fills", help="errors in a fifth of the cells of tables of numbers")
+    for command in (of_outliers, of_fills):
+        command.add_argument("tables", nargs="+", type=Path)
+    later = commands.add_parser("later", help="AUROC on test rows, after training on ordinary ones")
+    later.add_argument("--label", default="label", help="the column that marks outliers")
+    later.add_argument("--window", type=int, default=1, help="for a series, whose first column is its time")
+    of_samples = commands.add_parser("samples", help="the quality of synthetic rows")
+    of_samples.add_argument("--target", required=True, help="a column of two levels, for trees to predict")
+    of_samples.add_argument("--tvae", action="store_true", help="also train SDV's TVAE")
+    for command in (later, of_samples):
+        command.add_argument("training", type=Path)
+        command.add_argument("test", type=Path)
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("elbo", type=find_program, help="a release build of elbo")
-    parser.add_argument("tables", nargs="+", type=Path, help="CSV files")
-    parser.add_argument("--contamination", type=float, default=0, help="outliers' share of the training rows")
-    options = parser.parse_args()
-    print(f"| table | elbo | {NEIGHBOURS} neighbours | ordinary rows flagged | training, s |\n| --- |{' ---: |' * 4}")
-    results = []
-    for path in options.tables:
-        results.append(measure(options.elbo, path, options.contamination))
-        print_row(path.stem, results[-1])
-    print_row("mean", Result(*map(statistics.fmean, zip(*results, strict=True))))
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as folder:
+        elbo = Elbo(options.elbo, Path(folder))
+        tables = ((path.stem, pd.read_csv(path)) for path in getattr(options, "tables", []))
+        match options.command:
+            case "outliers":
+                found = ((name, outliers.in_one_table(elbo, table, options.contamination)) for name, table in tables)
+                print_table(outliers.HEADINGS, found, True)
+            case "fills":
+                print_table(fills.HEADINGS, ((name, fills.errors(elbo, table)) for name, table in tables), True)
+            case "later":
+                training, test = pd.read_csv(options.training), pd.read_csv(options.test)
+                figures = outliers.in_later_rows(elbo, training, test, options.label, options.window)
+                print_table(outliers.HEADINGS, [(options.test.stem, figures)], False)
+            case _:
+                print_table(samples.HEADINGS, sample_rows(elbo, options), False)
 
 
 if __name__ == "__main__":

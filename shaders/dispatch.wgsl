@@ -9,6 +9,7 @@
 {% include "math/activation.wgsl" %}
 {% include "math/latent.wgsl" %}
 {% include "math/likelihood.wgsl" %}
+{% include "math/tables.wgsl" %}
 {% include "math/optimiser.wgsl" %}
 
 {% if SCRATCH_LENGTH %}

@@ -90,6 +90,6 @@ impl Workload {
             [channels, height, width] => Dataset::float_pictures(&values, channels, height, width)?,
             _ => Dataset::table(&values, self.shape[0])?,
         };
-        Ok((Model::untrained(&data, &options)?, data))
+        Ok((Model::untrained(&data, &options, false)?, data))
     }
 }

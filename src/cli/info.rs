@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
-use elbo::data::Form;
-use elbo::{LrScaling, Model, ModelKind, Variance};
+use elbo::data::{ColumnKind, Form};
+use elbo::{Likelihood, LrScaling, Model, ModelKind, Variance};
 use serde_json::json;
 
 use crate::arguments::{Global, Widths};
@@ -26,18 +26,36 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let mut fields = model.metadata();
         fields["parameters"] = model.parameter_count().into();
         fields["tensors"] = model.parameters().map(|(name, array)| (name, json!(array.shape))).collect();
+        fields["kinds"] = kinds(&model).map(|(name, kind)| (name, kind.to_string())).collect();
         return console::print_json(&fields);
     }
-    let rows: Vec<_> = facts(&model).into_iter().map(|(name, value)| [name.into(), value]).collect();
+    let rows: Vec<_> =
+        facts(&model, |names| names.join(", ")).into_iter().map(|(name, value)| [name.into(), value]).collect();
     console::print_table(&rows, 0..0)
 }
 
-/// What the model is, and how it was trained.
-pub fn facts(model: &Model) -> Vec<(&'static str, String)> {
+/// Each of a table's own columns, and its kind.
+fn kinds(model: &Model) -> impl Iterator<Item = (&str, ColumnKind)> {
+    let (columns, schema) =
+        (if let Form::Table { columns, .. } = model.form() { &columns[..] } else { &[] }, model.schema());
+    let own = columns.iter().enumerate().filter(|(column, _)| schema.is_own(*column));
+    let learned = own.map(|(column, name)| (name.as_str(), schema.domain(column).kind()));
+    learned.chain(schema.ids().iter().map(|name| (name.as_str(), ColumnKind::Id)))
+}
+
+/// What the model is, and how it was trained. `list` joins the names of columns.
+pub fn facts(model: &Model, list: impl Fn(&[&str]) -> String) -> Vec<(&'static str, String)> {
     let mut facts = vec![("model", architecture(model)), ("examples", model.form().to_string())];
-    if let Form::Table { columns, named: true } = model.form() {
-        facts.push(("columns", first_names(columns)));
+    for (heading, kind) in [
+        ("numbers", ColumnKind::Number),
+        ("categories", ColumnKind::Category),
+        ("times", ColumnKind::Time),
+        ("ids", ColumnKind::Id),
+    ] {
+        let names = Vec::from_iter(kinds(model).filter(|it| it.1 == kind).map(|(name, _)| name));
+        facts.extend((!names.is_empty()).then(|| (heading, list(&names))));
     }
+    facts.extend((model.schema().window() > 1).then(|| ("window", counted(model.schema().window(), "row"))));
     facts.extend((!model.clocks().is_empty()).then(|| ("clocks", first_names(&model.clocks()))));
     facts.extend((!model.classes().is_empty()).then(|| ("classes", first_names(model.classes()))));
     facts.push(("parameters", model.parameter_count().to_string()));
@@ -60,6 +78,7 @@ pub fn architecture(model: &Model) -> String {
         parts.extend((!it.conv.is_empty()).then(|| format!("conv {}", Widths(it.conv.clone()))));
         parts.extend([format!("hidden {}", Widths(it.hidden.clone())), it.activation.to_string()]);
         parts.push(match it.variance {
+            Variance::Learned if it.likelihood == Likelihood::Mixed => it.likelihood.to_string(),
             _ if !it.likelihood.has_variance() => it.likelihood.to_string(),
             Variance::Learned => format!("{} with a learned variance", it.likelihood),
             Variance::Fixed(variance) => format!("{} with variance {variance}", it.likelihood),

@@ -8,6 +8,7 @@ mod console;
 mod devices;
 mod eval;
 mod failure;
+mod fill;
 mod flags;
 mod info;
 mod interrupt;
@@ -63,9 +64,11 @@ enum Command {
     Encode(transform::Arguments),
     /// Write the decoder's mean for each code
     Decode(transform::DecodeArguments),
-    /// Encode and decode each example, which fills missing cells
-    #[command(after_help = "Example:\n  elbo reconstruct model.safetensors gaps.csv -o filled.csv")]
+    /// Encode and decode each example
+    #[command(after_help = "Example:\n  elbo reconstruct model.safetensors noisy.csv -o smoothed.csv")]
     Reconstruct(transform::Arguments),
+    /// Fill a table's gaps, and keep every other cell as it is
+    Fill(fill::Arguments),
     /// Print a model's figures on some data
     Eval(eval::Arguments),
     /// Write an anomaly score for each example
@@ -116,6 +119,7 @@ fn run(command: Command, global: &Global) -> Result {
         Command::Encode(arguments) => transform::encode(&arguments, global),
         Command::Decode(arguments) => transform::decode(&arguments, global),
         Command::Reconstruct(arguments) => transform::reconstruct(&arguments, global),
+        Command::Fill(arguments) => fill::run(&arguments, global),
         Command::Eval(arguments) => eval::run(&arguments, global),
         Command::Score(arguments) => score::run(&arguments, global),
         Command::Plot(arguments) => plot::run(&arguments, global),

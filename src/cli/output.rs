@@ -3,7 +3,7 @@
 use std::io::ErrorKind::BrokenPipe;
 use std::path::Path;
 
-use elbo::data::{DataError, Form, TextColumn, Writer, check_output, is_standard_stream};
+use elbo::data::{DataError, Form, Schema, TextColumn, Writer, check_output, is_standard_stream};
 use elbo::{Gpu, Model, Request};
 use serde_json::json;
 
@@ -57,13 +57,16 @@ impl<'a> Output<'a> {
         // Quitting at once would leave the unfinished file behind.
         interrupt::defer();
         let [black, white] = self.model.shading();
-        let mut writer = Writer::create(self.path, &self.form, count)?.carrying(carried).shading(black, white);
+        let is_encoding = matches!(request, Request::Encode(_));
+        let schema = if is_encoding { &Schema::default() } else { self.model.schema() };
+        let mut writer =
+            Writer::with_schema(self.path, &self.form, schema, count)?.carrying(carried).shading(black, white);
         written(self.model.on(gpu).stream(request, |values| {
             interrupt::check()?;
             Ok(writer.push(values)?)
         }))?;
         written(writer.finish())?;
-        let thing = if matches!(request, Request::Encode(_)) { "code" } else { "example" };
+        let thing = if is_encoding { "code" } else { "example" };
         announce(self.path, &console::counted(count, thing), json!({ "examples": count }), global)
     }
 }

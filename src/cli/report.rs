@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
     let [title, data_name] = [model_path, data_path].map(|it| it.file_name().unwrap_or(it.as_os_str()).display());
     let seen = views.data.len();
     let part = if seen < all { format!("a random {seen} of ") } else { String::new() };
-    let mut facts = info::facts(&model);
+    let mut facts = info::facts(&model, |names| info::first_names(names));
     facts.push(("shown on", format!("{part}{} in {data_name}", console::counted(all, "example"))));
     write_atomically(output, page(&mut views, &title.to_string(), &facts, global.seed())?.as_bytes())?;
     output::announce(output, &format!("a report on {title}"), json!({ "examples": seen }), global)

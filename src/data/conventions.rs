@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Schema;
+
 /// How a file wrote its values. A few rows seldom show this by themselves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conventions {
@@ -10,14 +12,16 @@ pub struct Conventions {
     /// Where most pictures' values lie, if they were taken as they were.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) pixel_range: Option<[f32; 2]>,
-    /// For each feature of a table, the power of ten of its usual size, which shows a mark that is misread.
+    /// For each of a table's columns of numbers, the power of ten of its usual size, which shows a mark that is misread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) magnitudes: Vec<Option<i16>>,
-    /// For each feature of a text table, where the table showed it.
+    /// For each column of numbers in a text table, where the table showed it.
     pub(super) decimal_marks: Vec<Option<DecimalMark>>,
     pub(super) comma_delimited: bool,
     /// The names of the columns that were folded into pictures, in the file's order.
     pub(super) folded_columns: Vec<String>,
+    #[serde(default)]
+    pub(crate) schema: Schema,
 }
 
 /// Its floats are finite.

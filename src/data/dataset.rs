@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::conventions::{White, usual_range};
 use super::origin::Offsets;
-use super::storage::SizeHint;
-use super::{Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, Storage, TextColumn, limits};
+use super::storage::{SizeHint, StorageBuilder};
+use super::{
+    Axes, Conventions, DataError, Expected, Form, ImageShape, Labels, Result, Schema, Storage, TextColumn, limits,
+};
 
 /// Every example's features, one example after another with no padding. Pictures are flattened channels first.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +45,8 @@ pub struct Dataset {
     pub(super) conventions: Conventions,
     pub(super) labels: Option<Labels>,
     pub(super) carried: Vec<TextColumn>,
+    /// If all the file's text was kept, which of the carried columns each of its features is.
+    pub(super) places: Vec<usize>,
     pub(super) notices: Vec<String>,
 }
 
@@ -91,6 +96,11 @@ impl Dataset {
         &self.form
     }
 
+    /// What each feature of a table stands for.
+    pub fn schema(&self) -> &Schema {
+        &self.conventions.schema
+    }
+
     /// The values as they are stored.
     pub fn values(&self) -> &Values {
         &self.values
@@ -111,7 +121,7 @@ impl Dataset {
         self.labels.as_ref()
     }
 
-    /// The columns that are not features, ignored and label columns included; for picture files, their names.
+    /// The columns that are not features of numbers, ignored and label columns included; for picture files, their names.
     pub fn carried(&self) -> &[TextColumn] {
         &self.carried
     }
@@ -134,6 +144,17 @@ impl Dataset {
         }
     }
 
+    /// One of a table's cells, likewise.
+    pub(crate) fn cell(&self, row: usize, column: usize) -> f64 {
+        self.origin[column] + f64::from(self.stored_row(row)[column])
+    }
+
+    /// Empty for 8-bit pictures.
+    pub(crate) fn stored_row(&self, row: usize) -> &[f32] {
+        let (Values::Floats(stored), width) = (&self.values, self.origin.len()) else { return &[] };
+        &stored[row * width..][..width]
+    }
+
     /// A copy of these examples, in this order. The origin and the list of classes stay as they are.
     ///
     /// # Panics
@@ -154,6 +175,7 @@ impl Dataset {
                 of_example: gather(&labels.of_example, 1, indices),
             }),
             carried: self.carried.iter().map(cells).collect(),
+            places: self.places.clone(),
             notices: self.notices.clone(),
         }
     }
@@ -162,6 +184,19 @@ impl Dataset {
     pub(crate) fn with_cells(&self, cells: Vec<f32>) -> Dataset {
         let (origin, conventions) = (self.origin.clone(), self.conventions.clone());
         Self { origin, conventions, ..Self::new(self.form.clone(), Values::Floats(cells.into())) }
+    }
+
+    /// A table of stored rows that a function makes, one for each example. It has their labels, and plain numbers.
+    pub(crate) fn mapped(&self, width: usize, make: impl Fn(usize, &mut [f32]) + Sync) -> Result<Dataset> {
+        let mut stored = StorageBuilder::new(&SizeHint { count: self.len() * width, file: None });
+        for first in (0..self.len()).step_by(block_rows(width)) {
+            let mut block = vec![0.0; block_rows(width).min(self.len() - first) * width];
+            block.par_chunks_mut(width).enumerate().for_each(|(row, cells)| make(first + row, cells));
+            stored.push(&block)?;
+        }
+        let mut table = Self::new(Form::numbered("x", width), Values::Floats(stored.finish()?));
+        table.origin.iter_mut().zip(&self.origin).for_each(|(origin, own)| *origin = *own);
+        Ok(Self { labels: self.labels.clone(), ..table })
     }
 
     /// A hash of the values, the origin and the labels that is the same in every release and on every platform.
@@ -203,7 +238,7 @@ impl Dataset {
             _ => None,
         };
         let conventions = Conventions { white, pixel_range, ..Conventions::default() };
-        Self { form, values, origin, conventions, labels: None, carried: Vec::new(), notices: Vec::new() }
+        Self { form, values, origin, conventions, labels: None, carried: vec![], places: vec![], notices: vec![] }
     }
 
     pub(super) fn from_offsets(form: Form, offsets: Offsets) -> Result<Self> {
@@ -236,7 +271,7 @@ impl Dataset {
 }
 
 /// How many examples to read or write at once: enough to share among threads, and little memory.
-pub(super) fn block_rows(features: usize) -> usize {
+pub(crate) fn block_rows(features: usize) -> usize {
     ((1 << 19) / features.max(1)).clamp(3, 1 << 14)
 }
 

@@ -73,9 +73,15 @@ pub enum DataError {
     OpenQuote { line: u64 },
     #[error(
         "line {line}, column {column:?}: {cell:?} is not a number; \
-         correct it, leave the cell empty, or pass option `ignore={column:?}`"
+         correct it, leave the cell empty, pass option `ignore={column:?}`, or train with the column as a category, by option `types`"
     )]
     NotANumber { line: u64, column: String, cell: String },
+    #[error("column {column:?}: {cell:?} is no time, or not one like the others; write it as 2024-12-31 23:59:59")]
+    NotATime { column: String, cell: String },
+    #[error("option `window` must be from 1 to {}, not {}", super::limits::MAX_WINDOW, .0)]
+    BadWindow(usize),
+    #[error("option `{0}` is only for tables")]
+    OnlyForTables(&'static str),
     #[error(
         "line {line}, column {column:?}: the mark in {cell:?} may part thousands or decimals; \
          pass option `decimal=point` or option `decimal=comma`"

@@ -2,9 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::dataset::block_rows;
-use super::storage::{SizeHint, StorageBuilder};
-use super::{Dataset, Form, Result, Values};
+use super::{ColumnKind, Dataset, Form, Result, Values};
 
 /// At either end of a column, at most this share of its cells can be glitches, or else one.
 const MOST_GLITCHES: f64 = 0.02;
@@ -18,7 +16,11 @@ impl Dataset {
     pub(crate) fn without_glitches(&self) -> Result<Option<(Dataset, Vec<String>)>> {
         let (Form::Table { columns, .. }, Values::Floats(stored)) = (&self.form, &self.values) else { return Ok(None) };
         let width = columns.len();
-        let bulks: Vec<[f32; 2]> = (0..width).into_par_iter().map(|column| bulk(&self.sorted_sample(column))).collect();
+        let bulk_of = |column: usize| match self.schema().domain(column).kind() {
+            ColumnKind::Number => bulk(&self.sorted_sample(column)),
+            _ => bulk(&[]),
+        };
+        let bulks: Vec<[f32; 2]> = (0..width).into_par_iter().map(bulk_of).collect();
         let mut beyond = vec![[Vec::new(), Vec::new()]; width];
         for row in stored.chunks(width) {
             for ((&cell, &[low, high]), beyond) in row.iter().zip(&bulks).zip(&mut beyond) {
@@ -33,13 +35,12 @@ impl Dataset {
         if glitched.is_empty() {
             return Ok(None);
         }
-        let mut copy = StorageBuilder::new(&SizeHint { count: stored.len(), file: None });
-        let sound = |(&cell, &[low, high]): (&f32, &[f32; 2])| if cell < low || cell > high { f32::NAN } else { cell };
-        for block in stored.chunks(block_rows(width) * width) {
-            copy.push(&Vec::from_iter(block.iter().zip(fences.iter().cycle()).map(sound)))?;
-        }
-        let (values, labels) = (Values::Floats(copy.finish()?), self.labels.clone());
-        Ok(Some((Dataset { values, labels, ..self.with_cells(vec![]) }, glitched)))
+        let copy = self.mapped(width, |row, cells| {
+            for ((sound, &cell), &[low, high]) in cells.iter_mut().zip(self.stored_row(row)).zip(&fences) {
+                *sound = if cell < low || cell > high { f32::NAN } else { cell };
+            }
+        })?;
+        Ok(Some((Dataset { values: copy.values, labels: copy.labels, ..self.with_cells(vec![]) }, glitched)))
     }
 }
 

@@ -6,6 +6,8 @@ use super::{DataError, Result};
 pub const MAX_EXAMPLES: u64 = i32::MAX as u64;
 /// Features in an example: a table's columns, or a picture's channels x height x width.
 pub const MAX_FEATURES: u64 = 1 << 22;
+/// Rows in a window.
+pub const MAX_WINDOW: usize = 10_000;
 /// Examples x features.
 pub const MAX_VALUES: u64 = 1 << 36;
 /// Pixels in a picture file that is read, or in a grid that is written.

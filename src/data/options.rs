@@ -1,9 +1,10 @@
 //! What a caller may say about the data that is to be read.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
 use super::error::list;
-use super::{Conventions, DataError, DecimalMark, Form, Result, limits};
+use super::{ColumnKind, Conventions, DataError, DecimalMark, Form, Result, limits};
 
 /// Options for [`Dataset::read`](super::Dataset::read).
 #[derive(Clone, Debug, Default)]
@@ -12,9 +13,16 @@ pub struct ReadOptions {
     pub labels: Option<String>,
     /// Columns that are not features.
     pub ignore: Vec<String>,
+    /// With a list, even an empty one, a table's categories and times are features too, as a mixed likelihood needs.
+    /// It names the columns whose kind would be guessed wrongly. Without one, only numbers are features.
+    pub types: Option<Vec<(String, ColumnKind)>>,
+    /// The rows of a table that make an example: each row, with so many less one before it.
+    pub window: Option<usize>,
+    /// Carries every column of a table as text, the features too, as a [`FilledWriter`](super::FilledWriter) needs.
+    pub keep_text: bool,
     /// The shape that picture files are resized to, or that table rows are folded into.
     pub image_shape: Option<ImageShape>,
-    /// What a model was made for. It overrides `image_shape`.
+    /// What a model was made for. It overrides `image_shape`, `types` and `window`.
     pub expect: Option<Expected>,
     /// What parts the cells of a text table. A space stands for any run of them.
     pub delimiter: Option<u8>,
@@ -42,10 +50,16 @@ pub enum Header {
 impl ReadOptions {
     pub(super) fn check(&self) -> Result<()> {
         self.image_shape.map(ImageShape::check).transpose()?;
+        if let Some(window) = self.window.filter(|it| !(1..=limits::MAX_WINDOW).contains(it)) {
+            return Err(DataError::BadWindow(window));
+        }
         let Some(expected) = &self.expect else { return Ok(()) };
         limits::values(1, limits::features(&[expected.form.features()])?)?;
         match &expected.form {
-            form if expected.given_names().is_some_and(|names| names.len() != form.features()) => {
+            form if !expected.conventions.schema.is_sensible(form.features()) => {
+                Err(DataError::Damaged { format: "model", cause: "its columns' kinds are impossible".into() })
+            }
+            form @ Form::Pictures { .. } if expected.given_names().is_some_and(|it| it.len() != form.features()) => {
                 Err(DataError::Damaged { format: "model", cause: "it lacks a column for each pixel".into() })
             }
             Form::Pictures { .. } => self.picture_shape()?.map(ImageShape::check).transpose().map(drop),
@@ -90,10 +104,37 @@ pub struct Expected {
 }
 
 impl Expected {
+    /// The columns that were text in training, or were taken for text.
+    pub(super) fn text_columns(&self) -> Vec<String> {
+        let (Form::Table { columns, .. }, schema) = (&self.form, &self.conventions.schema) else { return vec![] };
+        let learned =
+            (0..columns.len()).filter(|&it| schema.is_own(it) && schema.domain(it).kind() != ColumnKind::Number);
+        learned.map(|it| &columns[it]).chain(schema.ids()).cloned().collect()
+    }
+
+    /// The same for just the columns that are read as numbers.
+    pub(super) fn numbers(&self) -> Cow<'_, Self> {
+        let schema = &self.conventions.schema;
+        match &self.form {
+            Form::Table { columns, named } if !schema.columns.is_empty() => {
+                let (columns, origin) = schema.own_numbers().map(|it| (columns[it].clone(), self.origin[it])).unzip();
+                Cow::Owned(Self {
+                    form: Form::Table { columns, named: *named },
+                    origin,
+                    conventions: Default::default(),
+                })
+            }
+            _ => Cow::Borrowed(self),
+        }
+    }
+
     /// The names that the user gave the training file's columns of features.
     pub(super) fn given_names(&self) -> Option<&[String]> {
         match &self.form {
-            Form::Table { columns, named } => named.then_some(columns.as_slice()),
+            Form::Table { columns, named } => {
+                let own = (0..columns.len()).take_while(|&it| self.conventions.schema.is_own(it)).count();
+                named.then_some(&columns[..own])
+            }
             Form::Pictures { .. } => Some(self.conventions.folded_columns.as_slice()).filter(|names| !names.is_empty()),
         }
     }

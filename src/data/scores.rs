@@ -1,5 +1,7 @@
 //! Anomaly scores.
 
+use super::Schema;
+
 /// How anomalous each example is.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scores {
@@ -15,4 +17,6 @@ pub struct Scores {
     pub worst_columns: Option<Vec<u32>>,
     /// For a table, what the model would have put in that column.
     pub expected: Option<Vec<f64>>,
+    /// What those values stand for.
+    pub schema: Schema,
 }

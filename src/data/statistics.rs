@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Dataset, Form, Values};
+use super::{ColumnKind, Dataset, Form, Values};
 
 /// The rows that a column's quantiles are taken from.
 const QUANTILE_ROWS: usize = 10_000;
@@ -53,20 +53,24 @@ impl Dataset {
             let decile = |tenths: usize| cells.get(cells.len() * tenths / 10).map_or(0.0, |&it| f64::from(it));
             let (spread, deviation) = ((decile(9) - decile(1)) / INTERDECILE_RANGE, statistics.variance.sqrt());
             let spread = if spread > 1e-3 * deviation { spread } else { deviation };
-            [self.origin[column] + decile(5), if spread > 0.0 { spread } else { f64::MAX }]
+            let counts = self.schema().is_scored(column) && self.schema().domain(column).kind() == ColumnKind::Number;
+            [self.origin[column] + decile(5), if counts && spread > 0.0 { spread } else { f64::MAX }]
         };
         self.statistics().into_par_iter().enumerate().map(of_column).collect()
     }
 
     /// A table's stored cells of one column, from rows all through it, without the missing ones.
     pub(super) fn sorted_sample(&self, column: usize) -> Vec<f32> {
-        let Values::Floats(stored) = &self.values else { return vec![] };
-        let (step, width) = (self.len().div_ceil(QUANTILE_ROWS).max(1), self.form.features());
-        // One row from anywhere in each run, as the rows of several machines may take turns.
-        let rows = (0..self.len() / step).map(|run| run * step + xxh3_64(&(run as u64).to_le_bytes()) as usize % step);
-        let mut cells = Vec::from_iter(rows.map(|row| stored[row * width + column]).filter(|it| !it.is_nan()));
+        let cells = self.sample_of_rows(QUANTILE_ROWS).into_iter().map(|row| self.stored_row(row)[column]);
+        let mut cells = Vec::from_iter(cells.filter(|it| !it.is_nan()));
         cells.sort_unstable_by(f32::total_cmp);
         cells
+    }
+
+    /// At most so many rows: one from anywhere in each run, as the rows of several machines may take turns.
+    pub(crate) fn sample_of_rows(&self, most: usize) -> Vec<usize> {
+        let step = self.len().div_ceil(most).max(1);
+        (0..self.len() / step).map(|run| run * step + xxh3_64(&(run as u64).to_le_bytes()) as usize % step).collect()
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Program {
     pub(super) plan: Plan,
     pub(super) arenas: Vec<Buffer>,
     /// A copy of each trained tensor, once a snapshot has been taken.
-    pub(super) snapshot_buffers: Vec<Buffer>,
+    pub(super) snapshot_buffers: Vec<Option<Buffer>>,
     pub(super) bind_group: BindGroup,
     /// The launches of each dispatch.
     pub(super) launches: Vec<Vec<BoundLaunch>>,

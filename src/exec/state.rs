@@ -86,26 +86,29 @@ impl Program {
 
     /// Takes a snapshot of the [averaged weights](Program::averaged_weights) on the device, for [`Program::kept_weights`].
     pub fn keep_weights(&mut self) -> Result<()> {
-        if self.snapshot_buffers.is_empty() {
-            self.snapshot_buffers = self
-                .weight_parameters()
-                .map(|it| self.gpu.storage(self.region(it.value).1.len()))
-                .collect::<Result<_, _>>()?;
-        }
-        let mut commands = self.gpu.commands();
-        for (parameter, copy) in self.weight_parameters().zip(&self.snapshot_buffers) {
-            let (buffer, bytes) = self.region(averaged(parameter));
-            commands.copy_on_device(buffer, bytes, copy, 0);
-        }
-        Ok(commands.submit_counted().map(drop)?)
+        self.keep_some_weights(|_| true)
     }
 
-    /// The tensors of the last snapshot, if any.
+    /// The same for just the tensors of some names. The others keep their last snapshot.
+    pub fn keep_some_weights(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let (mut commands, mut snapshots) = (self.gpu.commands(), std::mem::take(&mut self.snapshot_buffers));
+        snapshots.resize_with(self.weight_parameters().count(), || None);
+        for (parameter, copy) in self.weight_parameters().zip(&mut snapshots) {
+            if is_wanted(&parameter.parts[0].name) {
+                let (buffer, bytes) = self.region(averaged(parameter));
+                let made = copy.take().map_or_else(|| self.gpu.storage(bytes.len()), Ok)?;
+                commands.copy_on_device(buffer, bytes, copy.insert(made), 0);
+            }
+        }
+        commands.submit_counted()?;
+        self.snapshot_buffers = snapshots;
+        Ok(())
+    }
+
+    /// The tensors of the last snapshots, if any.
     pub fn kept_weights(&self) -> Result<Option<Weights>> {
-        let copies = self
-            .weight_parameters()
-            .zip(&self.snapshot_buffers)
-            .map(|(it, copy)| (it, "", (copy, 0..self.region(it.value).1.len())));
+        let copies = self.weight_parameters().zip(&self.snapshot_buffers);
+        let copies = copies.filter_map(|(it, copy)| Some((it, "", (copy.as_ref()?, 0..self.region(it.value).1.len()))));
         (!self.snapshot_buffers.is_empty()).then(|| self.fetch(copies)).transpose()
     }
 

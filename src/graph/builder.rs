@@ -169,9 +169,9 @@ impl Graph {
     }
 
     /// Noise that no other op draws.
-    pub(super) fn new_noise(&mut self, shared: bool) -> Noise {
+    pub(crate) fn new_noise(&mut self, shared: bool) -> Noise {
         self.noise_streams += 1;
-        Noise { stream: self.noise_streams, shared }
+        Noise { stream: self.noise_streams, shared, by_row: false }
     }
 
     pub(super) fn require(&self, holds: bool, op: &str, needs: &str, got: Value) -> Result<()> {

@@ -33,6 +33,8 @@ mod pointwise;
 mod reduce;
 mod shape;
 mod source;
+#[cfg(feature = "models")]
+mod tables;
 
 pub use crate::kernels::Activation;
 pub use builder::Graph;
@@ -48,3 +50,5 @@ pub use parameter::{Array, Init, Weights};
 pub use reduce::Axis;
 pub use shape::{Layout, MemoryFormat};
 pub use source::{FILL, GAIN, SHIFT, Source};
+#[cfg(feature = "models")]
+pub(crate) use tables::{COMPONENTS, Mask, Slot};

@@ -112,7 +112,7 @@ impl Graph {
     }
 
     /// `source` gives the feature of `x` that each feature of the result is, or None where the result is zero.
-    fn gather(&mut self, x: Value, to: Shape, source: impl Fn(usize) -> Option<usize>) -> Result<Value> {
+    pub(super) fn gather(&mut self, x: Value, to: Shape, source: impl Fn(usize) -> Option<usize>) -> Result<Value> {
         let from = self.shape(x);
         let (sources, columns) = (from.columns(), to.columns());
         let in_place = |(feature, &column): (usize, &usize)| source(feature).is_some_and(|it| sources[it] == column);

@@ -6,7 +6,7 @@ use super::Inference;
 use super::passes::all_of;
 use super::pca::projections;
 use super::residuals::{Cell, Residuals};
-use crate::data::Dataset;
+use crate::data::{ColumnKind, Dataset};
 use crate::model::{Algorithm, Pass, Purpose, Result, check_count, require_examples};
 
 const MAX_DRAWS: usize = 1_000_000;
@@ -27,7 +27,7 @@ pub struct Metrics {
     pub reconstruction: f64,
     /// The KL from the posterior to the prior; 0 for an `ae`.
     pub kl: f64,
-    /// The mean squared error of a cell of [`Inference::reconstruct`].
+    /// The mean squared error of a number of [`Inference::reconstruct`].
     pub mse: f64,
     /// How many latents' means vary by more than 0.01.
     pub active_units: usize,
@@ -72,7 +72,7 @@ impl Inference<'_> {
         };
 
         let count = data.len() as f64;
-        let log_scale = (0..data.len()).map(model.scaler.log_scales(data)).sum::<f64>() / count;
+        let log_scale = (0..data.len()).map(model.log_scales(data)).sum::<f64>() / count;
         let (reconstruction, kl) = (sums.reconstruction / count + log_scale, sums.kl / count);
         let is_active = |[sum, squares]: &&[f64; 2]| squares / count - (sum / count).powi(2) > ACTIVE_VARIANCE;
         Ok(Metrics {
@@ -93,9 +93,11 @@ impl Inference<'_> {
         let (model, latent) = (self.model, self.model.architecture().latent);
         let residuals = Residuals::new(model, data);
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
-            let add =
-                |(sum, cells), it: Cell| (sum + (it.error * model.scaler.scale_of(it.feature)).powi(2), cells + 1);
-            for (squared_error, cells) in residuals.fold(examples, &outputs.decoded, (0.0, 0), add) {
+            let add = |(sum, cells), it: Cell| match model.schema().domain(it.feature).kind() {
+                ColumnKind::Number => (sum + (it.error * model.scaler.scale_of(it.feature)).powi(2), cells + 1),
+                _ => (sum, cells),
+            };
+            for (squared_error, cells) in residuals.fold(examples, &algorithm.cells(&outputs.decoded), (0.0, 0), add) {
                 sums.squared_error += squared_error;
                 sums.cells += cells;
             }

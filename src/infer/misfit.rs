@@ -1,12 +1,12 @@
 //! How badly examples fit a model. An example's misfit depends on that example alone.
 
 use super::Inference;
-use super::gaps::{Stop, stored_row};
+use super::gaps::Stop;
 use super::passes::all_of;
 use super::pca::projections;
 use super::residuals::{Cell, Residuals};
-use crate::data::{Dataset, Form};
-use crate::model::{Algorithm, Criteria, Error, LARGEST_INPUT, Model, Pass, Purpose, Result};
+use crate::data::{Dataset, Form, block_rows};
+use crate::model::{Algorithm, COMPLETION, Criteria, Error, LARGEST_INPUT, Model, Observed, Pass, Purpose, Result};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -20,8 +20,8 @@ const QUICK_EXAMPLES: usize = 20;
 /// Keeps the logarithm of a squared distance from making much of one that is tiny anyway.
 const LEAST_SQUARED_DISTANCE: f64 = 0.05;
 
-/// How badly a cell fits, given its example's codes.
-type CellMisfit<'a> = Box<dyn Fn(&Cell, &[f32]) -> f64 + Sync + 'a>;
+/// How badly a cell fits, given its example's codes and the decoder's means.
+type CellMisfit<'a> = Box<dyn Fn(&Cell, &[f32], &[f32]) -> f64 + Sync + 'a>;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Misfit {
@@ -66,7 +66,7 @@ impl Inference<'_> {
         // A filled cell fits perfectly, where a real one would cost half a nat more on average. A probability does not.
         let nats_a_gap = if model.architecture().likelihood.has_variance() { 0.5 } else { 0.0 };
         let gaps = examples.iter().map(|&row| model.gaps(data, row).count()).enumerate();
-        for block in Vec::from_iter(gaps.filter(|&(_, gaps)| gaps > 0)).chunks(model.rows_a_block()) {
+        for block in Vec::from_iter(gaps.filter(|&(_, gaps)| gaps > 0)).chunks(block_rows(data.form().features())) {
             let rows = Vec::from_iter(block.iter().map(|&(place, _)| examples[place]));
             let completed = self.completed(data, &rows, None, stop)?;
             for (&(place, gaps), whole) in
@@ -90,7 +90,7 @@ impl Inference<'_> {
 
     fn nlls(&mut self, data: &Dataset, examples: &[u32], stop: Stop) -> Result<Vec<f32>> {
         let (model, pass, count) = (self.model, self.model.scoring_pass(), examples.len());
-        let (log_scale, mut all) = (model.scaler.log_scales(data), Vec::with_capacity(examples.len()));
+        let (log_scale, mut all) = (model.log_scales(data), Vec::with_capacity(examples.len()));
         let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
         let (algorithm, log_draws) = (model.algorithm(), (model.usual_draws() as f64).ln());
         self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
@@ -113,12 +113,13 @@ impl Inference<'_> {
     fn add_reconstructions_to(&mut self, misfits: &mut [Misfit], data: &Dataset, rows: &[u32]) -> Result<()> {
         let (model, algorithm, mut misfits) = (self.model, self.model.algorithm(), misfits.iter_mut());
         let misfit_of: CellMisfit = match &algorithm {
-            Algorithm::Autoencoder(it) => {
-                Box::new(|cell, _| it.likelihood.residual_score(cell.feature, cell.excess_error))
-            }
+            Algorithm::Autoencoder(it) => Box::new(|cell, _, means| {
+                it.likelihood
+                    .residual_score(cell.feature, Observed { value: cell.value, error: cell.excess_error, means })
+            }),
             Algorithm::Pca(pca) => {
                 let inverse = pca.inverse_covariance();
-                Box::new(move |cell, codes| {
+                Box::new(move |cell, codes, _| {
                     inverse.squared_deviations(cell.feature, cell.excess_error.copysign(cell.error), codes)
                 })
             }
@@ -126,13 +127,19 @@ impl Inference<'_> {
         let (latent, width) = (model.architecture().latent, data.form().features());
         let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
         self.pass_over_some(data, rows, Pass::Reconstruct, 1, 0, |rows, outputs| {
+            let (decoded, means) = (algorithm.cells(&outputs.decoded), outputs.decoded.len() / rows.len());
             let keep_worse = |worst: (usize, f64), cell: Cell| {
-                let misfit = misfit_of(&cell, &outputs.codes[cell.row * latent..][..latent]).abs();
+                let misfit = misfit_of(
+                    &cell,
+                    &outputs.codes[cell.row * latent..][..latent],
+                    &outputs.decoded[cell.row * means..][..means],
+                )
+                .abs();
                 // An overflow's NaN counts as the worst.
                 if misfit.total_cmp(&worst.1).is_ge() { (cell.feature, misfit) } else { worst }
             };
-            let worst = residuals.fold(rows, &outputs.decoded, (0, 0.0), keep_worse);
-            let each = rows.iter().zip(worst).zip(outputs.decoded.chunks(width)).zip(&mut misfits);
+            let worst = residuals.fold(rows, &decoded, (0, 0.0), keep_worse);
+            let each = rows.iter().zip(worst).zip(decoded.chunks(width)).zip(&mut misfits);
             for (((&row, (worst, _)), decoded), misfit) in each {
                 let (largest, size) = largest_input(row as usize);
                 let column = if size > LARGEST_INPUT { largest } else { worst };
@@ -147,7 +154,7 @@ impl Inference<'_> {
 impl Model {
     /// How far a row lies from the columns' medians, in their spreads.
     fn log_distance(&self, data: &Dataset, row: u32) -> f32 {
-        let cells = stored_row(data, row).iter().zip(data.origin()).zip(&self.card.medians_and_spreads);
+        let cells = data.stored_row(row as usize).iter().zip(data.origin()).zip(&self.card.medians_and_spreads);
         let distances = cells.map(|((&cell, origin), [median, spread])| (origin + f64::from(cell) - median) / spread);
         let squared: f64 = distances.filter(|it| !it.is_nan()).map(|it| it * it).sum();
         (squared.min(f64::MAX) + LEAST_SQUARED_DISTANCE).ln() as f32
@@ -155,7 +162,8 @@ impl Model {
 
     /// The draws behind a score, and behind `nll` unless more are asked for.
     pub(super) fn usual_draws(&self) -> usize {
-        let small = self.parameter_count() <= SMALL_NETWORK;
+        let own = self.parameters().filter(|(name, _)| !name.starts_with(COMPLETION));
+        let small = own.map(|(_, array)| array.values.len()).sum::<usize>() <= SMALL_NETWORK;
         match self.architecture().model.is_variational() {
             true => DRAWS[usize::from(!small || !self.architecture().conv.is_empty())],
             false => 1,

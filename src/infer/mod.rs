@@ -1,6 +1,8 @@
 //! Uses a trained model: encodes, decodes, samples, evaluates and scores.
 
+mod complete;
 mod evaluate;
+mod fill;
 mod gaps;
 mod inference;
 mod misfit;
@@ -13,6 +15,7 @@ mod sample;
 mod score;
 
 pub use evaluate::Metrics;
+pub(crate) use gaps::Stop;
 pub use inference::Inference;
 pub(crate) use inference::ProgramCache;
 pub use requests::Request;

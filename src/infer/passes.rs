@@ -42,13 +42,13 @@ impl Inference<'_> {
         })
     }
 
-    /// Hands `receive` the decoder's means, in the network's units.
+    /// Hands `receive` each cell's typical value, in the network's units.
     pub(super) fn decode_codes(
         &mut self,
         codes: &[f32],
         mut receive: impl FnMut(Vec<f32>) -> Result<()>,
     ) -> Result<()> {
-        let latent = self.model.architecture().latent;
+        let (latent, algorithm) = (self.model.architecture().latent, self.model.algorithm());
         if !codes.len().is_multiple_of(latent) || !codes.iter().all(|&code| f64::from(code.abs()) <= LARGEST_INPUT) {
             let found = format!("codes of another length, or with a value that is missing or above {LARGEST_INPUT:e}");
             return Err(Error::OtherForm { expected: format!("codes of {latent} numbers"), found });
@@ -57,7 +57,9 @@ impl Inference<'_> {
         let rows = Vec::from_iter(0..(codes.len() / latent) as u32);
         let mut feed = Feed::with_total(program, codes, None, Some(rows.len()))?;
         let steps = rows.chunks(program.plan().graph.batch).map(|batch| Step::new(batch, 1));
-        program.run_with_outputs(&mut feed, steps, |outputs| receive(finite(values.name(outputs).decoded)?))
+        program.run_with_outputs(&mut feed, steps, |outputs| {
+            receive(algorithm.cells(&finite(values.name(outputs).decoded)?).into_owned())
+        })
     }
 }
 

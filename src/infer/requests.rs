@@ -15,6 +15,8 @@ pub enum Request<'a> {
     Decode(&'a Dataset),
     /// As [`Inference::reconstruct`].
     Reconstruct(&'a Dataset),
+    /// As [`Inference::fill`] or, with a seed, as [`Inference::fill_at_random`].
+    Fill(&'a Dataset, Option<u64>),
     /// As [`Inference::sample`].
     Sample(&'a SampleOptions<'a>),
 }
@@ -40,6 +42,17 @@ impl Inference<'_> {
         self.collect(Request::Reconstruct(data))
     }
 
+    /// A table's rows with their gaps filled: a number with the possible value that is nearest to its mean, given the
+    /// rest of its row, and a category with its likeliest level.
+    pub fn fill(&mut self, data: &Dataset) -> Result<Vec<f64>> {
+        self.collect(Request::Fill(data, None))
+    }
+
+    /// The same, but each gap gets a draw. Several seeds give multiple imputations.
+    pub fn fill_at_random(&mut self, data: &Dataset, seed: u64) -> Result<Vec<f64>> {
+        self.collect(Request::Fill(data, Some(seed)))
+    }
+
     /// New examples.
     pub fn sample(&mut self, options: &SampleOptions) -> Result<Vec<f64>> {
         self.collect(Request::Sample(options))
@@ -47,7 +60,7 @@ impl Inference<'_> {
 
     /// Hands `receive` the result a few whole examples at a time, so that memory does not grow with their number.
     pub fn stream(&mut self, request: Request, mut receive: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
-        let model = self.model;
+        let (model, algorithm) = (self.model, self.model.algorithm());
         if let Request::Encode(data) | Request::Reconstruct(data) = request {
             self.check_unclipped(data)?;
         }
@@ -55,9 +68,18 @@ impl Inference<'_> {
             Request::Encode(data) => self.pass_over(data, Pass::Encode, |_, outputs| {
                 receive(&Vec::from_iter(finite(outputs.codes)?.into_iter().map(f64::from)))
             }),
-            Request::Reconstruct(data) => self.pass_over(data, Pass::Reconstruct, |_, outputs| {
-                receive(&model.scaler.restore(finite(outputs.decoded)?))
+            Request::Reconstruct(data) => self.pass_over(data, Pass::Reconstruct, |rows, outputs| {
+                let mut cells = model.scaler.restore(algorithm.cells(&finite(outputs.decoded)?).iter().copied());
+                if !model.schema().has_only_numbers() {
+                    // Codes say nothing of a time, so it stays as it is.
+                    let columns = (0..model.form().features()).cycle();
+                    for ((cell, given), column) in cells.iter_mut().zip(model.exact_rows(data, rows)).zip(columns) {
+                        *cell = if model.schema().is_scored(column) || given.is_nan() { *cell } else { given };
+                    }
+                }
+                receive(&cells)
             }),
+            Request::Fill(data, seed) => self.stream_filled(data, seed, receive),
             Request::Sample(options) => self.stream_samples(options, receive),
             Request::Decode(codes) => {
                 let expected = model.expected_codes().form;

@@ -19,13 +19,15 @@ struct Feature {
     offset: f64,
     gain: f64,
     deviation: f64,
+    is_scored: bool,
 }
 
-/// A cell that is not missing.
+/// A cell that is scored, and not missing.
 pub(super) struct Cell {
     /// Its example's place in the batch.
     pub row: usize,
     pub feature: usize,
+    pub value: f64,
     pub error: f64,
     /// The error's size, less what rounding explains. In a column of huge values, rounding alone would outweigh
     /// the real errors of all the others.
@@ -36,11 +38,13 @@ impl<'a> Residuals<'a> {
     pub fn new(model: &Model, data: &'a Dataset) -> Self {
         let scaler =
             model.scaler.offset.iter().zip(&model.scaler.scale).cycle().zip(model.scaler.ranges.iter().cycle());
-        let features = scaler.take(model.form().features()).map(|((&offset, scale), range)| Feature {
-            offset,
-            gain: scale.recip(),
-            deviation: range.variance.sqrt() / scale,
-        });
+        let features =
+            scaler.take(model.form().features()).enumerate().map(|(feature, ((&offset, scale), range))| Feature {
+                is_scored: model.schema().is_scored(feature),
+                offset,
+                gain: scale.recip(),
+                deviation: range.variance.sqrt() / scale,
+            });
         Self { data, features: features.collect() }
     }
 
@@ -59,11 +63,14 @@ impl<'a> Residuals<'a> {
 
     fn cells(&self, row: usize, example: u32, decoded: &[f32]) -> impl Iterator<Item = Cell> {
         let cells = self.data.example(example as usize).into_iter().zip(&self.features).zip(decoded).enumerate();
-        cells.filter(|(_, ((value, _), _))| !value.is_nan()).map(move |(feature, ((value, scaler), &decoded))| {
-            let error = (value - scaler.offset) * scaler.gain - f64::from(decoded);
-            let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + scaler.deviation);
-            // Unlike `max`, this keeps the NaN of an overflow.
-            Cell { row, feature, error, excess_error: if excess < 0.0 { 0.0 } else { excess } }
-        })
+        cells.filter(|(_, ((value, it), _))| !value.is_nan() && it.is_scored).map(
+            move |(feature, ((value, scaler), &decoded))| {
+                let value = (value - scaler.offset) * scaler.gain;
+                let error = value - f64::from(decoded);
+                let excess = error.abs() - ROUNDING * (f64::from(decoded).abs() + scaler.deviation);
+                // Unlike `max`, this keeps the NaN of an overflow.
+                Cell { row, feature, value, error, excess_error: if excess < 0.0 { 0.0 } else { excess } }
+            },
+        )
     }
 }

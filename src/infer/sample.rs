@@ -7,10 +7,11 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::Inference;
+use super::complete::Method;
 use super::mixture::Mixture;
 use super::passes::all_of;
-use crate::data::{Dataset, Form};
-use crate::model::{Algorithm, Model, Pass, Result, check_count, class_index, require, require_examples};
+use crate::data::{Dataset, Form, block_rows};
+use crate::model::{Algorithm, Error, Model, Pass, Result, check_count, class_index, require, require_examples};
 
 /// Codes that are drawn or decoded at a time.
 pub(super) const CHUNK: usize = 1 << 16;
@@ -26,7 +27,9 @@ pub struct SampleOptions<'a> {
     pub count: usize,
     /// A `cvae`'s class; with `like`, any model's, among that data's labels.
     pub class: Option<String>,
-    /// Scales the spread of the codes; 1.
+    /// Cells that every row is to have, each as a column's name and the cell's text. The others are drawn given them.
+    pub given: Vec<(String, String)>,
+    /// Scales the spread of the codes, or of a mixed likelihood's cells; 1.
     pub temperature: f64,
     /// Draws from a mixture fitted to this data's codes, which avoids the parts of the prior that no example uses.
     pub like: Option<&'a Dataset>,
@@ -36,7 +39,7 @@ pub struct SampleOptions<'a> {
 
 impl Default for SampleOptions<'_> {
     fn default() -> Self {
-        Self { count: 64, class: None, temperature: 1.0, like: None, seed: 0 }
+        Self { count: 64, class: None, given: vec![], temperature: 1.0, like: None, seed: 0 }
     }
 }
 
@@ -63,18 +66,40 @@ impl Inference<'_> {
             random
         });
         let (model, algorithm, class) = (self.model, self.model.algorithm(), options.class.as_deref());
+        let (given, completion) = (given_row(model, &options.given)?, model.card.completion.as_ref());
+        require(options.given.is_empty() || options.like.is_none(), "given", "cannot be combined with option `like`")?;
         let mixture = match options.like {
             Some(data) => self.mixture_like(data, class, options.seed, &mut for_fit)?,
             None => prior(model, &algorithm, class)?,
         };
-        for first in (0..options.count).step_by(CHUNK) {
-            let mut codes = Vec::new();
-            (first..options.count.min(first + CHUNK))
-                .for_each(|_| mixture.draw(options.temperature, &mut for_codes, &mut codes));
-            self.decode_codes(&codes, |means| match model.form() {
-                Form::Table { .. } => receive(&draw_rows(model, &algorithm, means, &mut for_cells)),
-                Form::Pictures { .. } => receive(&model.scaler.restore(means)),
-            })?;
+        let chunk = if completion.is_some() { block_rows(model.form().features()) } else { CHUNK };
+        for first_row in (0..options.count).step_by(chunk) {
+            let count = chunk.min(options.count - first_row);
+            let mut decode = |receive: &mut dyn FnMut(Vec<f64>) -> Result<()>| {
+                let mut codes = Vec::new();
+                (0..count).for_each(|_| mixture.draw(options.temperature, &mut for_codes, &mut codes));
+                self.decode_codes(&codes, |means| match model.form() {
+                    Form::Table { .. } => receive(draw_rows(model, &algorithm, means, &mut for_cells)),
+                    Form::Pictures { .. } => receive(model.scaler.restore(means)),
+                })
+            };
+            let Some(completion) = completion else {
+                decode(&mut |examples| receive(&examples))?;
+                continue;
+            };
+            let mut rows = if options.like.is_some() { Vec::new() } else { given.repeat(count) };
+            if options.like.is_some() {
+                decode(&mut |decoded| {
+                    rows.extend(decoded);
+                    Ok(())
+                })?;
+                rows.chunks_mut(given.len()).for_each(|row| completion.keep_possible(model.schema(), row));
+            }
+            let class = class.and_then(|class| class_index(model.classes(), class).ok());
+            let method =
+                Method::Draw { seed: options.seed, first_row, temperature: options.temperature, with_gaps: true };
+            self.complete(completion, &mut rows, class.map(|it| vec![it; count]).as_deref(), method, |_, _| true)?;
+            receive(&rows)?;
         }
         Ok(())
     }
@@ -105,6 +130,15 @@ impl Inference<'_> {
     }
 }
 
+/// A row with these cells, and gaps for all others.
+fn given_row(model: &Model, given: &[(String, String)]) -> Result<Vec<f64>> {
+    let (Form::Table { columns, .. }, Some(_)) = (model.form(), &model.card.completion) else {
+        let problem = "needs a model of a table that was trained with option `likelihood=mixed`";
+        return require(given.is_empty(), "given", problem).map(|()| vec![]);
+    };
+    model.schema().row_of(columns, given).map_err(|problem| Error::Option { option: "given", problem })
+}
+
 fn prior(model: &Model, algorithm: &Algorithm, class: Option<&str>) -> Result<Mixture> {
     let problem = "needs a cvae, or else option `like` with option `labels`";
     require(class.is_none() || !model.classes().is_empty(), "class", problem)?;
@@ -124,9 +158,7 @@ fn draw_rows(model: &Model, algorithm: &Algorithm, means: Vec<f32>, random: &mut
         Algorithm::Pca(pca) => f64::from(mean) + pca.noise.sqrt() * random.sample::<f64, _>(StandardNormal),
     };
     let mut cells = model.scaler.restore(means.into_iter().zip((0..model.scaler.ranges.len()).cycle()).map(draw));
-    for (cell, range) in cells.iter_mut().zip(model.scaler.ranges.iter().cycle()) {
-        // Adding zero turns the -0 that rounding can give into 0.
-        *cell = if range.is_integer { cell.round() + 0.0 } else { *cell }.clamp(range.min, range.max);
-    }
+    let columns = (0..model.scaler.ranges.len()).cycle();
+    cells.iter_mut().zip(columns).for_each(|(cell, column)| *cell = model.scaler.possible(column, *cell));
     cells
 }

@@ -1,10 +1,10 @@
 //! Anomaly scores, with their flags and their reasons.
 
 use super::Inference;
-use super::gaps::stored_row;
+use super::complete::Method;
 use super::misfit::Misfit;
 use super::passes::all_of;
-use crate::data::{Dataset, Form, Scores};
+use crate::data::{Dataset, Form, Schema, Scores, block_rows};
 use crate::model::{FALSE_ALARMS, Model, Result, require};
 
 /// The p-value below which a row's worst cell may have misled its reconstruction.
@@ -38,6 +38,7 @@ impl Inference<'_> {
             nll: misfits.iter().map(|misfit| misfit.nll).collect(),
             worst_columns: is_table.then(|| misfits.iter().map(|misfit| misfit.worst_column).collect()),
             expected: None,
+            schema: model.schema().clone(),
             values,
         };
         scores.expected = is_table.then(|| self.expected_cells(data, &misfits, &scores)).transpose()?;
@@ -46,18 +47,32 @@ impl Inference<'_> {
 
     /// A suspect row's worst cell is hidden, and filled from the others. Any other row's reconstruction will do.
     fn expected_cells(&mut self, data: &Dataset, misfits: &[Misfit], scores: &Scores) -> Result<Vec<f64>> {
-        let scaler = &self.model.scaler;
-        let mut expected = Vec::from_iter(misfits.iter().map(|misfit| {
-            let (column, range) = (misfit.worst_column as usize, scaler.ranges[misfit.worst_column as usize]);
-            (scaler.offset[column] + scaler.scale[column] * f64::from(misfit.decoded)).clamp(range.min, range.max)
-        }));
+        let (model, features) = (self.model, data.form().features());
+        let decoded = misfits.iter().map(|it| model.scaler.restore_cell(it.worst_column as usize, it.decoded));
+        let mut expected = Vec::from_iter(decoded);
         let mut suspects = all_of(data);
         suspects.retain(|&row| scores.anomalies[row as usize] || scores.p_values[row as usize] < SUSPECT);
-        for rows in suspects.chunks(self.model.rows_a_block()) {
+        for rows in suspects.chunks(block_rows(features)) {
             let columns = Vec::from_iter(rows.iter().map(|&row| misfits[row as usize].worst_column));
-            let completed = self.completed(data, rows, Some(&columns), &|| false)?;
-            for (place, (&row, &column)) in rows.iter().zip(&columns).enumerate() {
-                expected[row as usize] = completed.example(place)[column as usize];
+            let cells = match &model.card.completion {
+                Some(completion) => {
+                    let (mut cells, is_worst) = (model.exact_rows(data, rows), |place, it| columns[place] == it as u32);
+                    cells
+                        .chunks_mut(features)
+                        .zip(&columns)
+                        .for_each(|(row, &worst)| hide(model.schema(), row, worst as usize));
+                    self.complete(completion, &mut cells, None, Method::Estimate, is_worst)?;
+                    cells
+                }
+                None => {
+                    let completed = self.completed(data, rows, Some(&columns), &|| false)?;
+                    model.exact_rows(&completed, &all_of(&completed))
+                }
+            };
+            for ((&row, &column), cells) in rows.iter().zip(&columns).zip(cells.chunks(features)) {
+                if !cells[column as usize].is_nan() {
+                    expected[row as usize] = cells[column as usize];
+                }
             }
         }
         Ok(expected)
@@ -77,17 +92,25 @@ impl Model {
     }
 }
 
+/// A part of a time takes that time with it, or it would be worked out from it again.
+fn hide(schema: &Schema, row: &mut [f64], column: usize) {
+    row[column] = f64::NAN;
+    if let Some((time, _)) = schema.derivation(column).filter(|_| schema.is_part_of_time(column)) {
+        row[time] = f64::NAN;
+    }
+}
+
 /// A column that never varied has no scale to judge a change by. But what n rows never showed has a p-value of at most
 /// 1 / (n + 1), in any units.
 fn raise_for_changed_constants(model: &Model, data: &Dataset, scores: &mut [f32], misfits: &mut [Misfit]) {
-    let ranges = model.scaler.ranges.iter().enumerate();
+    let ranges = model.scaler.ranges.iter().enumerate().filter(|(column, _)| model.schema().is_scored(*column));
     let constants = Vec::from_iter(ranges.filter(|(_, it)| it.min == it.max).map(|(column, it)| (column, it.min)));
     let Some(least) = model.card.calibration.threshold((model.training.position.examples as f64 + 1.0).recip()) else {
         return;
     };
     for (row, (score, misfit)) in scores.iter_mut().zip(misfits).enumerate().filter(|(_, (it, _))| **it <= least) {
         let changed = constants.iter().find(|&&(column, constant)| {
-            let value = data.origin()[column] + f64::from(stored_row(data, row as u32)[column]);
+            let value = data.cell(row, column);
             (value - constant).abs() > ROUNDING * constant.abs()
         });
         if let Some(&(column, _)) = changed {

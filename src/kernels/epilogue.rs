@@ -201,6 +201,7 @@ impl Writer<'_> {
             Some(rows) => {
                 format!("dst.row % {rows}u * {} + dst.column", self.size("width".into(), self.epilogue.width))
             }
+            None if noise.by_row => "dst.row".into(),
             None => "dst.index".into(),
         };
         format!("random_bits({index}, {}u, {key})", noise.stream)

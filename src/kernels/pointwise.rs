@@ -27,6 +27,8 @@ pub(crate) struct Noise {
     pub stream: u32,
     /// Whether every example gets the same draws.
     pub shared: bool,
+    /// Whether all of a row gets the same bits.
+    pub by_row: bool,
 }
 
 /// A hand-written WGSL function, such as a likelihood. It takes its inputs, then any random bits, then any constant.

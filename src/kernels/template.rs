@@ -38,6 +38,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "math/likelihood.wgsl",
         "math/optimiser.wgsl",
         "math/random.wgsl",
+        "math/tables.wgsl",
         "product/convolution.wgsl",
         "product/cooperative.wgsl",
         "product/macros.wgsl",

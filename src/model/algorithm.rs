@@ -1,7 +1,9 @@
 //! A model is an autoencoder or PCA. This makes the graphs of inference for either.
 
+use std::borrow::Cow;
+
 use super::{Autoencoder, Model, ModelKind, OutputValues, Pca, Purpose, Result};
-use crate::graph::{Graph, Source, Value, Weights};
+use crate::graph::{Examples, Graph, Source, Value, Weights};
 
 pub(crate) enum Algorithm<'a> {
     Autoencoder(Autoencoder<'a>),
@@ -19,6 +21,8 @@ pub(crate) enum Pass {
     Reconstruct,
     /// The decoding of codes that are fed in place of examples.
     Decode,
+    /// So many outputs of the completion network, for its variables in place of examples.
+    Predict { outputs: usize },
     /// An autoencoder's losses.
     Measure { draws: usize, labelled: bool, purpose: Purpose },
 }
@@ -38,13 +42,17 @@ impl Model {
             Pass::Measure { draws, labelled, purpose } => {
                 outputs = Autoencoder::new(self).measure(&mut graph, bytes, draws, labelled, purpose)?;
             }
+            Pass::Predict { outputs: count } => {
+                outputs.decoded =
+                    self.card.completion.as_ref().map(|it| it.prediction(&mut graph, count)).transpose()?;
+            }
             Pass::Decode => {
                 let codes = graph.examples(Source::floats(self.architecture().latent))?.input;
                 outputs.decoded = Some(algorithm.decode(&mut graph, codes)?);
             }
             Pass::Encode | Pass::Draw | Pass::Reconstruct => {
-                let x = graph.examples(self.source(bytes))?.input;
-                let codes = algorithm.encode(&mut graph, x, pass == Pass::Draw)?;
+                let examples = graph.examples(self.source(bytes))?;
+                let codes = algorithm.encode(&mut graph, examples, pass == Pass::Draw)?;
                 outputs.codes = Some(codes);
                 outputs.decoded =
                     (pass == Pass::Reconstruct).then(|| algorithm.decode(&mut graph, codes)).transpose()?;
@@ -64,6 +72,12 @@ impl Algorithm<'_> {
         }
     }
 
+    /// Each cell's typical value, from the decoder's means for a batch.
+    pub fn cells<'m>(&self, means: &'m [f32]) -> Cow<'m, [f32]> {
+        let cells = if let Self::Autoencoder(it) = self { it.likelihood.cells(means) } else { None };
+        cells.map_or(Cow::Borrowed(means), Cow::Owned)
+    }
+
     /// The name and shape of each tensor that a whole model has.
     pub(super) fn tensors(&self) -> Result<Vec<(String, Vec<usize>)>> {
         Ok(match self {
@@ -74,10 +88,10 @@ impl Algorithm<'_> {
         })
     }
 
-    fn encode(&self, graph: &mut Graph, x: Value, drawn: bool) -> Result<Value> {
+    fn encode(&self, graph: &mut Graph, examples: Examples, drawn: bool) -> Result<Value> {
         match self {
-            Self::Autoencoder(it) => it.encode(graph, x, drawn),
-            Self::Pca(it) => it.encode(graph, x),
+            Self::Autoencoder(it) => it.encode(graph, examples, drawn),
+            Self::Pca(it) => it.encode(graph, examples.input),
         }
     }
 

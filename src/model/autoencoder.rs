@@ -5,7 +5,7 @@ use super::likelihood::{Distribution, LikelihoodSettings};
 use super::prior::Prior;
 use super::{Architecture, Model, OutputValues, Result};
 use crate::data::Form;
-use crate::graph::{Axis, Graph, Source, Value};
+use crate::graph::{Axis, Examples, Graph, Source, Value};
 
 pub(crate) struct Autoencoder<'a> {
     pub(super) model: &'a Model,
@@ -29,6 +29,8 @@ pub(crate) enum Purpose {
 pub(super) struct Losses {
     /// -log p(x|z) of each cell and draw.
     pub cells: Value,
+    /// The terms of any completion network's loss.
+    pub completion: Vec<Value>,
     pub outputs: OutputValues,
 }
 
@@ -39,8 +41,9 @@ impl<'a> Autoencoder<'a> {
         let columns = matches!(model.form(), Form::Table { .. }).then(|| model.form().features());
         let variance_update = model.recipe().variance_update;
         let settings = LikelihoodSettings { variance, variance_floor, variance_update, columns, sigmoid_mean };
-        let (encoder, decoder) = (architecture.encoder(), architecture.decoder(model.source(false).layout));
-        Self { model, encoder, decoder, likelihood: likelihood.distribution(settings, &model.weights) }
+        let likelihood = likelihood.distribution(settings, model.schema(), &model.weights);
+        let decoder = architecture.decoder(likelihood.output_layout(model.source(false).layout));
+        Self { model, encoder: architecture.encoder(), decoder, likelihood }
     }
 
     /// Its prior for data with labels or without. A plain autoencoder's only serves to draw codes from.
@@ -54,7 +57,8 @@ impl<'a> Autoencoder<'a> {
     }
 
     /// The mean codes, or else one draw of them.
-    pub(super) fn encode(&self, graph: &mut Graph, x: Value, drawn: bool) -> Result<Value> {
+    pub(super) fn encode(&self, graph: &mut Graph, examples: Examples, drawn: bool) -> Result<Value> {
+        let x = self.likelihood.input(graph, examples)?;
         let encoded = sequential(&self.encoder, graph, x)?;
         Ok(match (self.is_variational(), drawn) {
             (false, _) => encoded,
@@ -79,11 +83,19 @@ impl<'a> Autoencoder<'a> {
         purpose: Purpose,
     ) -> Result<Losses> {
         let (&Architecture { latent, binarize, .. }, scoring) = (self.model.architecture(), purpose == Purpose::Score);
-        let examples = graph.examples(Source { binarize: binarize && !scoring, ..self.model.source(bytes) })?;
+        let mut source = Source { binarize: binarize && !scoring, ..self.model.source(bytes) };
+        let features = source.layout.features();
+        let completion = self.model.card.completion.as_ref().filter(|_| purpose == Purpose::Validate);
+        if let Some(completion) = completion {
+            source = Source { layout: (features + completion.training_features()).into(), by_feature: true, ..source };
+        }
+        let examples = graph.examples(source)?;
+        let completion = completion.map_or(Ok(vec![]), |it| it.losses(graph, examples.target, features))?;
         let draws = graph.draws(draws, scoring)?;
         // Before the encoder, so that all that follows the heads fuses into their epilogue.
         let prior_means = prior.means(graph, latent)?;
-        let encoded = sequential(&self.encoder, graph, examples.input)?;
+        let input = self.likelihood.input(graph, examples)?;
+        let encoded = sequential(&self.encoder, graph, input)?;
         let reconstruct = |graph: &mut Graph, z: Value| -> Result<(Value, Value)> {
             let output = sequential(&self.decoder, graph, z)?;
             let cells = self.likelihood.loss(graph, output, examples.target)?;
@@ -92,7 +104,7 @@ impl<'a> Autoencoder<'a> {
         if !self.is_variational() {
             let (cells, sums) = reconstruct(graph, encoded)?;
             let outputs = OutputValues { iwae_loss: Some(sums), reconstruction: Some(sums), ..Default::default() };
-            return Ok(Losses { cells, outputs });
+            return Ok(Losses { cells, completion, outputs });
         }
         let z = graph.draw(encoded, draws)?;
         let relative = prior_means.map_or(Ok(encoded), |means| graph.relative_to(encoded, means))?;
@@ -108,10 +120,8 @@ impl<'a> Autoencoder<'a> {
         let log_total_weight = graph.logsumexp(log_weights, Axis::Draws)?;
         let [codes, iwae_loss, reconstruction, kl, kl_by_latent] =
             [codes, graph.negate(log_total_weight), reconstruction, kl, kl_by_latent].map(Some);
-        Ok(Losses {
-            cells,
-            outputs: OutputValues { codes, decoded: None, iwae_loss, reconstruction, kl, kl_by_latent },
-        })
+        let outputs = OutputValues { codes, iwae_loss, reconstruction, kl, kl_by_latent, ..Default::default() };
+        Ok(Losses { cells, completion, outputs })
     }
 
     /// The losses that this purpose needs, with so many draws of z.
@@ -123,14 +133,17 @@ impl<'a> Autoencoder<'a> {
         labelled: bool,
         purpose: Purpose,
     ) -> Result<OutputValues> {
-        let all = self.losses(graph, bytes, draws, self.prior(labelled), purpose)?.outputs;
+        let Losses { completion, outputs: all, .. } =
+            self.losses(graph, bytes, draws, self.prior(labelled), purpose)?;
+        let completion = (!completion.is_empty()).then(|| graph.sum_of_features(&completion)).transpose()?;
         let (recipe, bound) = (self.model.recipe(), OutputValues { iwae_loss: all.iwae_loss, ..Default::default() });
-        Ok(match purpose {
+        let outputs = match purpose {
             Purpose::Score => bound,
             Purpose::Evaluate => OutputValues { codes: None, ..all },
             Purpose::Validate if recipe.importance_samples.is_some() => bound,
             Purpose::Validate if recipe.free_bits > 0.0 => OutputValues { iwae_loss: None, ..all },
             Purpose::Validate => OutputValues { reconstruction: all.reconstruction, kl: all.kl, ..Default::default() },
-        })
+        };
+        Ok(OutputValues { completion, ..outputs })
     }
 }

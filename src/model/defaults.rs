@@ -1,14 +1,17 @@
 //! Fills in the options that the user left out, from the data.
 
 use super::{
-    Architecture, Likelihood, LrScaling, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance, VarianceUpdate,
-    require,
+    Architecture, LARGE_TABLE, Likelihood, LrScaling, ModelKind, Recipe, Result, Scaling, TrainOptions, Variance,
+    VarianceUpdate, require,
 };
-use crate::data::{FeatureStatistics, Form};
+use crate::data::{FeatureStatistics, Form, Schema};
 
 /// A table's variance floor, as a share of a column's variance. With a lower one, constant and
 /// 0/1 columns make the validation loss jump by tens of nats.
 const TABLE_FLOOR: f64 = 0.01;
+/// Rows are drawn a column at a time, which is slow for a wider table of numbers, such as spectra or pixels.
+const WIDEST_MIXED_TABLE: usize = 256;
+const MOST_MIXED_FEATURES: usize = 4096;
 /// Pictures reach a variance of 0.01, so theirs lies well below: a deviation of 2.5 grey levels.
 const PICTURE_FLOOR: f64 = 1e-4;
 /// Grey pictures of up to this many pixels train faster, and as well, without convolutions.
@@ -21,20 +24,26 @@ const MOST_HELD_OUT: f64 = 2000.0;
 pub(super) fn architecture(
     options: &TrainOptions,
     form: &Form,
+    schema: &Schema,
     statistics: &[FeatureStatistics],
+    had_glitches: bool,
 ) -> Result<Architecture> {
     let model = options.model.unwrap_or_default();
     let (pca, table) = (model == ModelKind::Pca, matches!(form, Form::Table { .. }));
     let within_unit = statistics.iter().all(|feature| feature.min >= 0.0 && feature.max <= 1.0);
     let binarize = options.binarize.unwrap_or(false);
     let suits_bernoulli = match form {
-        Form::Table { .. } => statistics.iter().all(|feature| feature.binary),
+        // A Bernoulli model could not score the glitches.
+        Form::Table { .. } => !had_glitches && statistics.iter().all(|feature| feature.binary),
         Form::Pictures { channels, .. } => *channels == 1 && within_unit,
     };
     let asks_gaussian = pca || options.variance.is_some() || options.scaling == Some(Scaling::Standard);
-    let by_data =
-        if (suits_bernoulli || binarize) && !asks_gaussian { Likelihood::Bernoulli } else { Likelihood::Gaussian };
-    let likelihood = options.likelihood.unwrap_or(by_data);
+    let suits_mixed = table && (form.features() <= WIDEST_MIXED_TABLE || !schema.has_only_numbers());
+    let likelihood = options.likelihood.unwrap_or(match () {
+        () if suits_mixed && options.may_be_mixed() => Likelihood::Mixed,
+        () if (suits_bernoulli || binarize) && !asks_gaussian => Likelihood::Bernoulli,
+        () => Likelihood::Gaussian,
+    });
     let needs_unit_range = likelihood.needs_unit_range() || binarize;
     let unscaled = pca || needs_unit_range || (!table && within_unit);
     let scaling = options.scaling.unwrap_or(if unscaled { Scaling::None } else { Scaling::Standard });
@@ -77,7 +86,7 @@ pub(super) fn architecture(
             (true, Scaling::None) => (TABLE_FLOOR * smallest_variance).max(1e-20),
         },
     };
-    architecture.check(form)?;
+    architecture.check(form, schema)?;
     Ok(architecture)
 }
 
@@ -97,15 +106,17 @@ fn sizes(form: &Form) -> (usize, Vec<usize>, Vec<usize>) {
     }
 }
 
-/// For a model of this kind and form, on so many examples. It is `pretrained` if it starts from another's weights.
+/// For a model of this architecture and form, on so many examples. It is `pretrained` if it starts from another's weights.
 pub(super) fn recipe(
     options: &TrainOptions,
-    model: ModelKind,
+    architecture: &Architecture,
     form: &Form,
     examples: usize,
     pretrained: bool,
 ) -> Result<Recipe> {
+    let model = architecture.model;
     let by_count = match examples {
+        LARGE_TABLE..200_000 if architecture.likelihood == Likelihood::Mixed => 256,
         0..1024 => 32,
         1024..4096 => 64,
         4096..200_000 => 128,
@@ -129,11 +140,25 @@ pub(super) fn recipe(
 
 impl Architecture {
     /// Checks it against the form of the data.
-    pub(super) fn check(&self, form: &Form) -> Result<()> {
+    pub(super) fn check(&self, form: &Form, schema: &Schema) -> Result<()> {
         self.options().check()?;
         let features = form.features();
         let fits = self.model != ModelKind::Pca || self.latent <= features;
         require(fits, "latent", format!("must be at most the {features} features, for pca"))?;
+        if self.likelihood == Likelihood::Mixed {
+            let fits = matches!(form, Form::Table { .. }) && features <= MOST_MIXED_FEATURES;
+            require(
+                fits,
+                "likelihood",
+                format!("may be mixed only for a table of up to {MOST_MIXED_FEATURES} features"),
+            )?;
+            require(self.scaling == Scaling::Standard, "scaling", "must be standard for a mixed likelihood")?;
+            let has_more_than_times = (0..features).any(|column| schema.is_scored(column));
+            require(has_more_than_times, "types", "must leave a column to learn that is not a time")?;
+        } else {
+            let problem = "must be mixed for categories and times; or leave them out with option `ignore`";
+            require(schema.has_only_numbers(), "likelihood", problem)?;
+        }
         match *form {
             Form::Table { .. } => {
                 require(self.conv.is_empty(), "conv", "needs pictures; fold rows with option `image_shape`")

@@ -6,8 +6,10 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumMessage, VariantArray};
 
+use super::mixed::Mixed;
 use super::{Result, Variance, VarianceUpdate};
-use crate::graph::{Activation, Array, Graph, Init, Layout, Target, Value, Weights};
+use crate::data::Schema;
+use crate::graph::{Activation, Array, Examples, Graph, Init, Layout, Target, Value, Weights};
 use crate::kernels::Formula;
 
 const LOG_VARIANCE: &str = "decoder.log_variance";
@@ -23,9 +25,12 @@ pub enum Likelihood {
     Bernoulli,
     /// Squared error over twice the variance, plus the normalising term
     Gaussian,
+    /// Each column of a table by its kind, with a second network that draws and fills rows
+    Mixed,
 }
 
 /// What a model says of its likelihood, beyond its kind.
+#[derive(Clone, Copy)]
 pub(super) struct LikelihoodSettings {
     pub variance: Variance,
     pub variance_floor: f64,
@@ -47,19 +52,44 @@ impl LikelihoodSettings {
     }
 }
 
+/// A table's cell beside its decoding, in the network's units.
+#[derive(Clone, Copy)]
+pub(crate) struct Observed<'a> {
+    pub value: f64,
+    /// How far it lies from its typical value.
+    pub error: f64,
+    /// Those of its whole row.
+    pub means: &'a [f32],
+}
+
 /// What a likelihood does. All values are in the network's units.
 pub(crate) trait Distribution: Sync {
+    /// What the encoder sees of a batch.
+    fn input(&self, _graph: &mut Graph, examples: Examples) -> Result<Value> {
+        Ok(examples.input)
+    }
+
+    /// What the decoder must give for an example of this layout.
+    fn output_layout(&self, example: Layout) -> Layout {
+        example
+    }
+
     /// Each cell's -log p(x|z), from the decoder's output.
     fn loss(&self, graph: &mut Graph, output: Value, target: Target) -> Result<Value>;
 
     /// Each cell's mean, from the decoder's output.
     fn mean(&self, graph: &mut Graph, output: Value) -> Result<Value>;
 
+    /// Each cell's typical value, where the means of a batch are not just those.
+    fn cells(&self, _means: &[f32]) -> Option<Vec<f32>> {
+        None
+    }
+
     /// A value of a table's column, given its mean.
     fn draw(&self, column: usize, mean: f64, random: &mut ChaCha8Rng) -> f64;
 
-    /// How badly a cell fits that lies so far from its mean, on a scale that compares across columns.
-    fn residual_score(&self, column: usize, error: f64) -> f64;
+    /// How badly a cell fits, on a scale that compares across columns.
+    fn residual_score(&self, column: usize, observed: Observed) -> f64;
 
     /// The output that the decoder should start with, for a cell with this mean in the data. None leaves it random.
     fn initial_output(&self, mean: f64) -> Option<f64>;
@@ -80,7 +110,7 @@ impl Likelihood {
     pub fn needs_unit_range(self) -> bool {
         match self {
             Self::Bernoulli => true,
-            Self::Gaussian => false,
+            Self::Gaussian | Self::Mixed => false,
         }
     }
 
@@ -88,13 +118,21 @@ impl Likelihood {
     pub fn has_variance(self) -> bool {
         match self {
             Self::Bernoulli => false,
-            Self::Gaussian => true,
+            Self::Gaussian | Self::Mixed => true,
         }
     }
 
-    pub(super) fn distribution(self, settings: LikelihoodSettings, weights: &Weights) -> Box<dyn Distribution> {
+    pub(super) fn distribution(
+        self,
+        settings: LikelihoodSettings,
+        schema: &Schema,
+        weights: &Weights,
+    ) -> Box<dyn Distribution> {
         match self {
             Self::Bernoulli => Box::new(Bernoulli),
+            Self::Mixed => Box::new(Mixed::new(schema, settings.columns.unwrap_or(0), |numbers| {
+                Self::Gaussian.distribution(LikelihoodSettings { columns: Some(numbers), ..settings }, schema, weights)
+            })),
             Self::Gaussian => {
                 let logarithms = weights.get(LOG_VARIANCE).into_iter().flat_map(|it| &it.values);
                 Box::new(Gaussian { settings, deviations: logarithms.map(|&it| (0.5 * f64::from(it)).exp()).collect() })
@@ -118,8 +156,8 @@ impl Distribution for Bernoulli {
         f64::from(random.random::<f64>() < mean)
     }
 
-    fn residual_score(&self, _column: usize, error: f64) -> f64 {
-        error * error
+    fn residual_score(&self, _column: usize, observed: Observed) -> f64 {
+        observed.error.powi(2)
     }
 
     fn initial_output(&self, mean: f64) -> Option<f64> {
@@ -155,8 +193,8 @@ impl Distribution for Gaussian {
         mean + self.deviations[column] * random.sample::<f64, _>(StandardNormal)
     }
 
-    fn residual_score(&self, column: usize, error: f64) -> f64 {
-        (error / self.deviations[column]).powi(2)
+    fn residual_score(&self, column: usize, observed: Observed) -> f64 {
+        (observed.error / self.deviations[column]).powi(2)
     }
 
     fn initial_output(&self, mean: f64) -> Option<f64> {

@@ -140,7 +140,7 @@ options! {
         conv: Vec<usize>; "Model", "A,B|none", widths;
         /// What follows each layer but the last of the encoder and of the decoder. Default: relu.
         activation: Activation; "Model", "NAME", any;
-        /// The decoder's distribution. Default: bernoulli for grey pictures and tables of 0 and 1, else gaussian.
+        /// The decoder's distribution. Default: mixed for tables, bernoulli for grey pictures, else gaussian.
         likelihood: Likelihood; "Model", "NAME", any;
         /// The Gaussian's variance, after scaling. Default: learned.
         variance: Variance; "Model", "learned|C", variance;

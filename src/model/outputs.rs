@@ -6,7 +6,7 @@ use crate::graph::{Graph, Value};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outputs<T = Vec<f32>> {
     pub codes: T,
-    /// The likelihood's means.
+    /// The likelihood's means, or the completion network's prediction.
     pub decoded: T,
     /// -log of the sum of the draws' importance weights. An `ae`'s is its loss.
     pub iwae_loss: T,
@@ -15,6 +15,8 @@ pub(crate) struct Outputs<T = Vec<f32>> {
     pub kl: T,
     /// Each latent's KL to the example's prior; for a mixture, to N(0, 1).
     pub kl_by_latent: T,
+    /// The completion network's loss.
+    pub completion: T,
 }
 
 pub(crate) type OutputValues = Outputs<Option<Value>>;
@@ -29,12 +31,12 @@ impl OutputValues {
     /// Names what a step of that graph gave.
     pub fn name(&self, received: Vec<Vec<f32>>) -> Outputs {
         let mut received = received.into_iter();
-        let [codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent] =
+        let [codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion] =
             self.in_order().map(|value| value.and_then(|_| received.next()).unwrap_or_default());
-        Outputs { codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent }
+        Outputs { codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion }
     }
 
-    fn in_order(&self) -> [Option<Value>; 6] {
-        [self.codes, self.decoded, self.iwae_loss, self.reconstruction, self.kl, self.kl_by_latent]
+    fn in_order(&self) -> [Option<Value>; 7] {
+        [self.codes, self.decoded, self.iwae_loss, self.reconstruction, self.kl, self.kl_by_latent, self.completion]
     }
 }

@@ -1,6 +1,6 @@
 //! Which options go together.
 
-use super::{ModelKind, Recipe, Result, TrainOptions, require};
+use super::{Likelihood, ModelKind, Recipe, Result, Scaling, TrainOptions, require};
 
 impl TrainOptions {
     /// The given options that have no effect on PCA.
@@ -10,6 +10,14 @@ impl TrainOptions {
             .filter(|it| it.name == "activation" || ["Training", "Optimiser"].contains(&it.group));
         let given = self.given();
         ignored.map(|it| it.name).filter(|name| given.iter().any(|(given, _)| given == name)).collect()
+    }
+
+    /// Whether a table would get the mixed likelihood, and so should be read with
+    /// [`types`](crate::data::ReadOptions::types).
+    pub fn may_be_mixed(&self) -> bool {
+        let is_for_numbers =
+            self.variance.is_some() || self.binarize == Some(true) || self.scaling == Some(Scaling::None);
+        self.likelihood.map_or(!is_for_numbers && self.model != Some(ModelKind::Pca), |it| it == Likelihood::Mixed)
     }
 
     /// Checks that they go together, as they must where no saved model fills in the rest.

@@ -1,7 +1,7 @@
 //! Between the user's units and the network's, which sees (x - offset) / scale.
 
 use super::{Error, Result, Scaling};
-use crate::data::{Dataset, FeatureStatistics, Form, Values};
+use crate::data::{Dataset, Domain, FeatureStatistics, Form, Schema, Values};
 use crate::graph::{Array, FILL, GAIN, SHIFT, Weights};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub(crate) struct ColumnStatistics {
 }
 
 impl Scaler {
-    pub fn fit(scaling: Scaling, form: &Form, statistics: &[FeatureStatistics]) -> Self {
+    pub fn fit(scaling: Scaling, form: &Form, schema: &Schema, statistics: &[FeatureStatistics]) -> Self {
         let of = |it: &FeatureStatistics| ColumnStatistics {
             mean: it.mean,
             variance: it.variance,
@@ -45,7 +45,11 @@ impl Scaler {
             Scaling::None => (vec![0.0; ranges.len()], vec![1.0; ranges.len()]),
             // A constant column is only centred.
             Scaling::Standard => {
-                ranges.iter().map(|it| (it.mean, if it.variance > 1e-70 { it.variance.sqrt() } else { 1.0 })).unzip()
+                let of_column = |(column, it): (usize, &ColumnStatistics)| match schema.domain(column) {
+                    Domain::Levels { .. } => (0.0, 1.0),
+                    _ => (it.mean, if it.variance > 1e-70 { it.variance.sqrt() } else { 1.0 }),
+                };
+                ranges.iter().enumerate().map(of_column).unzip()
             }
         };
         Self { offset, scale, ranges }
@@ -89,30 +93,34 @@ impl Scaler {
         values.into_iter().zip(scaler).map(|(value, (offset, scale))| offset + scale * value.into()).collect()
     }
 
+    /// One cell of a table in the user's units, within its column's range.
+    pub fn restore_cell(&self, column: usize, decoded: f32) -> f64 {
+        let (value, range) = (self.offset[column] + self.scale[column] * f64::from(decoded), self.ranges[column]);
+        if value.is_nan() { range.mean } else { value.clamp(range.min, range.max) }
+    }
+
+    /// The nearest value within a column's range, which is whole if all of its were.
+    pub fn possible(&self, column: usize, value: f64) -> f64 {
+        let range = self.ranges[column];
+        // Adding zero turns the -0 that rounding can give into 0.
+        if range.is_integer { value.round() + 0.0 } else { value }.clamp(range.min, range.max)
+    }
+
     /// The tensors with which the device turns this data's stored values into the network's. Missing values
     /// become their column's mean, which for `centred` units is the offset.
     pub fn feed_tensors(&self, data: &Dataset, centred: bool) -> Weights {
         let unit = if holds_bytes(data) { 255.0 } else { 1.0 };
-        let tensor = |of: &dyn Fn(usize) -> f64| Array::vector((0..self.offset.len()).map(|i| of(i) as f32).collect());
+        // Training may feed more features after the model's own, which stay as they are.
+        let count = if let Form::Table { columns, .. } = data.form() { columns.len() } else { self.offset.len() };
+        let tensor = |of: &dyn Fn(usize) -> f64, neutral: f32| {
+            Array::vector((0..count).map(|i| if i < self.offset.len() { of(i) as f32 } else { neutral }).collect())
+        };
         let mean = |i: usize| if centred { self.offset[i] } else { self.ranges[i].mean };
         Weights::from([
-            (SHIFT.into(), tensor(&|i| (self.offset[i] - data.origin()[i]) * unit)),
-            (GAIN.into(), tensor(&|i| 1.0 / (self.scale[i] * unit))),
-            (FILL.into(), tensor(&|i| (mean(i) - self.offset[i]) / self.scale[i])),
+            (SHIFT.into(), tensor(&|i| (self.offset[i] - data.origin()[i]) * unit, 0.0)),
+            (GAIN.into(), tensor(&|i| 1.0 / (self.scale[i] * unit), 1.0)),
+            (FILL.into(), tensor(&|i| (mean(i) - self.offset[i]) / self.scale[i], 0.0)),
         ])
-    }
-
-    /// What turns each example's -log density from the network's units into the user's.
-    pub fn log_scales<'a>(&self, data: &'a Dataset) -> impl Fn(usize) -> f64 + 'a {
-        let logs: Vec<f64> = (0..data.form().features()).map(|feature| self.scale_of(feature).ln()).collect();
-        let (all, unscaled) = (logs.iter().sum(), logs.iter().all(|&log| log == 0.0));
-        move |example| match data.values() {
-            Values::Floats(values) if !unscaled => {
-                let cells = values[example * logs.len()..].iter().zip(&logs);
-                cells.filter(|(value, _)| !value.is_nan()).map(|(_, log)| log).sum()
-            }
-            _ => all,
-        }
     }
 }
 

@@ -49,6 +49,9 @@ pub(crate) struct Best {
     pub epoch: usize,
     /// Its objective on the validation examples. None once the objective has changed, so that any epoch beats it.
     pub objective: Option<f64>,
+    /// The lowest loss of any completion network, which has the weights of its own best epoch.
+    #[serde(default)]
+    pub completion: Option<f64>,
 }
 
 /// One epoch's losses, in nats an example and in the units of the user's data.

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::scaler::{ColumnStatistics, Scaler, check_unit_range};
 use super::state::TrainingState;
-use super::{Architecture, Calibration, Epoch, Error, ModelKind, Recipe, Result};
-use crate::data::{Conventions, Dataset, Expected, Form, Labels, Values};
+use super::{Architecture, Calibration, Completion, Epoch, Error, ModelKind, Recipe, Result};
+use crate::data::{Conventions, Dataset, Expected, Form, Labels, Schema, Values};
 use crate::exec::{Feed, Program};
 use crate::graph::{Array, Layout, Source, Weights, Window};
 
@@ -42,6 +42,9 @@ pub(crate) struct Card {
     /// The columns in which training took some cells for glitches.
     #[serde(default)]
     pub glitched: Vec<String>,
+    /// A mixed likelihood's.
+    #[serde(default)]
+    pub completion: Option<Completion>,
     pub history: Vec<Epoch>,
 }
 
@@ -59,6 +62,11 @@ impl Model {
     /// What one of its examples is.
     pub fn form(&self) -> &Form {
         &self.card.form
+    }
+
+    /// What each feature of a table stands for.
+    pub fn schema(&self) -> &Schema {
+        &self.card.conventions.schema
     }
 
     /// A `cvae`'s classes, in the order of its prior means; empty for the other models.
@@ -169,7 +177,35 @@ impl Model {
             let found = format!("a table with `{given}` in its place; read it with `Model::expected`");
             return Err(Error::OtherForm { expected: format!("a column `{wanted}`"), found });
         }
+        // Rows made in memory have no schema, and are taken to be in the model's.
+        if !data.schema().columns.is_empty() && data.schema().columns != self.schema().columns {
+            let found = "a table with other levels or kinds; read it with `Model::expected`".into();
+            return Err(Error::OtherForm { expected, found });
+        }
         Ok(())
+    }
+
+    /// Some rows of a table, one after another, with their times to the last digit.
+    pub(crate) fn exact_rows(&self, data: &Dataset, rows: &[u32]) -> Vec<f64> {
+        let features = self.form().features();
+        let cells = rows.iter().flat_map(|&row| (0..features).map(move |column| data.cell(row as usize, column)));
+        let mut cells = Vec::from_iter(cells);
+        cells.chunks_mut(features).for_each(|row| self.schema().restore_times(row));
+        cells
+    }
+
+    /// What turns each example's -log density from the network's units into the user's.
+    pub(crate) fn log_scales<'a>(&self, data: &'a Dataset) -> impl Fn(usize) -> f64 + 'a {
+        let log_scale =
+            |feature| if self.schema().is_scored(feature) { self.scaler.scale_of(feature).ln() } else { 0.0 };
+        let logs: Vec<f64> = (0..data.form().features()).map(log_scale).collect();
+        let (all, unscaled) = (logs.iter().sum(), logs.iter().all(|&log| log == 0.0));
+        move |example| match data.stored_row(example) {
+            cells if !unscaled && !cells.is_empty() => {
+                cells.iter().zip(&logs).filter(|(value, _)| !value.is_nan()).map(|(_, log)| log).sum()
+            }
+            _ => all,
+        }
     }
 
     /// Each example's class among the model's, if the model is a `cvae` and the data has labels.

@@ -2,7 +2,7 @@
 
 use super::autoencoder::Losses;
 use super::layers::Layer;
-use super::{Autoencoder, LrScaling, Purpose, Recipe, Result};
+use super::{Autoencoder, COMPLETION, Completion, LrScaling, Purpose, Recipe, Result};
 use crate::graph::{Adam, Graph, Value, Weights};
 
 /// Under [`LrScaling::FanIn`], a layer with so many inputs has the rate as it is given.
@@ -19,7 +19,8 @@ impl Autoencoder<'_> {
     pub fn training_graph(&self, bytes: bool, batch: usize) -> Result<Graph> {
         let Recipe { importance_samples, weight_decay, clip_norm, ema, lr_scaling, freeze, .. } = *self.model.recipe();
         let (mut graph, draws) = (Graph::new(batch)?, importance_samples.unwrap_or(1));
-        let Losses { cells, outputs } = self.losses(&mut graph, bytes, draws, self.prior(true), Purpose::Validate)?;
+        let Losses { cells, completion, outputs } =
+            self.losses(&mut graph, bytes, draws, self.prior(true), Purpose::Validate)?;
         let bound = outputs.iwae_loss.filter(|_| importance_samples.is_some());
         // By cell, as sums would make the step a dispatch longer.
         for (name, value) in [("reconstruction", Some(cells)), ("kl", outputs.kl_by_latent), ("iwae_loss", bound)] {
@@ -35,7 +36,8 @@ impl Autoencoder<'_> {
             graph.scale_rate(parameter, scale)?;
         }
         let (term, beta_term) = bound.map_or((cells, outputs.kl_by_latent), |bound| (bound, None));
-        Adam { weight_decay, clip_norm, ema }.minimise(&mut graph, &[term], beta_term.as_slice(), &trained)?;
+        let terms = [vec![term], completion].concat();
+        Adam { weight_decay, clip_norm, ema }.minimise(&mut graph, &terms, beta_term.as_slice(), &trained)?;
         Ok(graph)
     }
 
@@ -43,6 +45,7 @@ impl Autoencoder<'_> {
     pub fn random_weights(&self) -> Result<Weights> {
         let mut weights = self.training_graph(false, 1)?.initial_weights(self.model.recipe().seed);
         weights.extend(self.likelihood.initial_weights(&Vec::from_iter(self.model.scaler.variances())));
+        Completion::initialise(&mut weights);
         if let Some(Layer::Heads { log_variance, .. }) = self.encoder.last() {
             bias_of(&mut weights, log_variance).iter_mut().for_each(|bias| *bias += INITIAL_LOG_VARIANCE);
         }
@@ -54,7 +57,7 @@ impl Autoencoder<'_> {
         let mut weights = self.random_weights()?;
         let biases = bias_of(&mut weights, self.decoder.last().and_then(Layer::name).expect("it ends in a layer"));
         // A convolution has one for all the pixels of a channel.
-        let cells_a_bias = means.len() / biases.len();
+        let cells_a_bias = (means.len() / biases.len()).max(1);
         for (bias, means) in biases.iter_mut().zip(means.chunks(cells_a_bias)) {
             let output = self.likelihood.initial_output(means.iter().sum::<f64>() / cells_a_bias as f64);
             *bias = output.map_or(*bias, |output| output as f32);
@@ -72,8 +75,10 @@ impl Autoencoder<'_> {
             let by_fan_in = (USUAL_FAN_IN / layers[index].fan_in(shape) as f32).sqrt();
             Some(by_fan_in * if index + 1 == layers.len() { last_scale } else { 1.0 })
         };
+        let of_completion =
+            (tensor.starts_with(COMPLETION) && shape.len() == 2).then(|| (USUAL_FAN_IN / shape[1] as f32).sqrt());
         let scale = [&self.encoder, &self.decoder].into_iter().zip(LAST_LAYERS_RATE_SCALES).find_map(of_half);
-        scale.map_or(HIGHEST_RATE_SCALE, |scale| scale.min(HIGHEST_RATE_SCALE))
+        scale.or(of_completion).map_or(HIGHEST_RATE_SCALE, |scale| scale.min(HIGHEST_RATE_SCALE))
     }
 }
 

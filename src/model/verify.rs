@@ -3,7 +3,7 @@
 use super::option_value::steps;
 use super::scaler::Scaler;
 use super::trained::Card;
-use super::{Model, ModelKind, PCA_NOISE, PCA_VARIANCES};
+use super::{Likelihood, Model, ModelKind, PCA_NOISE, PCA_VARIANCES};
 use crate::data::Form;
 use crate::data::limits::MAX_FEATURES;
 
@@ -19,7 +19,11 @@ impl Model {
             (1..=MAX_FEATURES).contains(&(features as u64)) && few_channels,
             "its examples have an impossible size",
         )?;
-        architecture.check(form).map_err(|error| error.to_string())?;
+        ensure(self.schema().is_sensible(features), "its columns' kinds are impossible")?;
+        let has_completion = self.card.completion.as_ref().map(|it| it.is_sensible(features));
+        let is_mixed = architecture.likelihood == Likelihood::Mixed;
+        ensure(has_completion == is_mixed.then_some(true), "its completion network is impossible")?;
+        architecture.check(form, self.schema()).map_err(|error| error.to_string())?;
         recipe.options().check().map_err(|error| error.to_string())?;
         ensure((1e-30..=1e30).contains(&architecture.variance_floor), "its variance floor is impossible")?;
         let reachable =

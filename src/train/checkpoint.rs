@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::Stepper;
-use super::context::{Context, Stop, is_in_use};
+use super::context::{Context, is_in_use};
 use super::schedule::is_over;
 use super::split::{Split, evenly_spaced};
 use super::threshold::calibrate;
 use super::validation::Validator;
 use crate::graph::{Array, Weights};
-use crate::infer::ProgramCache;
+use crate::infer::{ProgramCache, Stop};
 use crate::model::{Autoencoder, Error, Model, Result};
 
 /// Checkpoints come at least this far apart,

@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use crate::data::DataError;
 use crate::gpu::Gpu;
+use crate::infer::Stop;
 use crate::model::{Error, Model, Result};
-
-pub(super) type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
 
 pub(super) struct Context<'a> {
     pub gpu: &'a Gpu,

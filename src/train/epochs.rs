@@ -9,10 +9,10 @@ use super::progress::Callback;
 use super::schedule::is_over;
 use super::split::{Split, Subset};
 use super::time_limit::TimeLimit;
-use super::validation::Validator;
+use super::validation::{Measured, Validator};
 use super::{Outcome, Progress, Stepper};
 use crate::gpu::GpuError;
-use crate::model::{Autoencoder, Best, Epoch, Error, Model, Recipe, Result};
+use crate::model::{Autoencoder, Best, COMPLETION, Epoch, Error, Model, Recipe, Result};
 
 /// Submissions between two sync points, where the host reads the totals. Fixed, so that the losses repeat to the bit.
 const SUBMISSIONS_A_SYNC: usize = 32;
@@ -94,11 +94,10 @@ impl<'a> Run<'a> {
         progress: Callback,
     ) -> Result<(Self, ControlFlow<()>)> {
         let Subset { data, examples, classes, .. } = &split.training;
-        let mut stepper = Stepper::new(context.gpu, &model, data, classes.as_deref(), examples.len())?;
+        let mut stepper = Stepper::new(context.gpu, &model, split.training.fed(), classes.as_deref(), examples.len())?;
         if let Recipe { epochs: None, steps: None, minutes: None, .. } = model.recipe() {
-            let steps = Some(
-                stepper.steps + stepper.schedule.default_steps(examples.len(), data.form(), stepper.program.plan()),
-            );
+            let steps =
+                Some(stepper.steps + stepper.schedule.default_steps(examples.len(), &model, stepper.program.plan()));
             (model.card.recipe.steps, stepper.schedule.recipe.steps) = (steps, steps);
         }
         let (held_out, separate) = match &split.validation {
@@ -178,8 +177,8 @@ impl<'a> Run<'a> {
     fn end_epoch(&mut self) -> Result<Epoch> {
         let (position, log_scale) = (&self.model.training.position, self.split.training.log_scale);
         let [loss, reconstruction, kl] = position.sums.map(|sum| sum / position.examples_done as f64);
-        let (validation_loss, objective) =
-            self.split.validation.as_ref().map(|it| self.validate(it)).transpose()?.unzip();
+        let measured = self.split.validation.as_ref().map(|it| self.validate(it)).transpose()?;
+        let validation_loss = measured.map(|it| it.loss);
         let epoch = self.model.history().len() + 1;
         let figures =
             Epoch { epoch, loss: loss + log_scale, reconstruction: reconstruction + log_scale, kl, validation_loss };
@@ -188,22 +187,33 @@ impl<'a> Run<'a> {
         (position.sums, position.examples_done) = ([0.0; 3], 0);
 
         // Until the KL has its full weight, training minimises something else.
-        let candidate = objective.filter(|_| recipe.epochs.is_none() && epoch as f64 >= recipe.kl_warmup);
-        if candidate.is_some_and(|it| position.best.and_then(|best| best.objective).is_none_or(|best| it < best)) {
-            position.best = Some(Best { epoch, objective });
-            self.stepper.program.keep_weights()?;
+        let Some(measured) = measured.filter(|_| recipe.epochs.is_none() && epoch as f64 >= recipe.kl_warmup) else {
+            return Ok(figures);
+        };
+        let best = position.best.get_or_insert(Best { epoch, objective: None, completion: None });
+        if best.objective.is_none_or(|best| measured.objective < best) {
+            (best.epoch, best.objective) = (epoch, Some(measured.objective));
+            self.stepper.program.keep_some_weights(|name| !name.starts_with(COMPLETION))?;
+        }
+        if measured.completion.is_some_and(|it| it.is_finite() && best.completion.is_none_or(|best| it < best)) {
+            best.completion = measured.completion;
+            self.stepper.program.keep_some_weights(|name| name.starts_with(COMPLETION))?;
         }
         Ok(figures)
     }
 
     /// The loss and the objective of the validation examples, in the user's units.
-    fn validate(&mut self, subset: &Subset) -> Result<(f64, f64)> {
+    fn validate(&mut self, subset: &Subset) -> Result<Measured> {
         let (validator, beta) =
             (self.separate_validator.as_mut().unwrap_or(&mut self.validator), self.model.recipe().beta);
         validator.load_from(&self.model, &self.stepper)?;
         let measured = validator.measure(&self.model, &mut self.stepper, &subset.examples, beta, self.context.stop)?;
         let measured = measured.ok_or_else(|| self.diverged(self.stepper.steps))?;
-        Ok((measured.loss + subset.log_scale, measured.objective + subset.log_scale))
+        Ok(Measured {
+            loss: measured.loss + subset.log_scale,
+            objective: measured.objective + subset.log_scale,
+            ..measured
+        })
     }
 
     fn save_if(&mut self, forced: bool) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::data::Form;
-use crate::model::{Model, Recipe};
+use crate::model::{LARGE_TABLE, Model, Recipe};
 use crate::plan::{Plan, Task};
 
 /// A default run has this many steps times the root of its examples,
@@ -25,14 +25,16 @@ pub(super) struct RateSchedule {
 
 impl RateSchedule {
     /// The steps that a run gets if it is not told how long to be. They never depend on timing, so that runs repeat.
-    pub fn default_steps(&self, examples: usize, form: &Form, plan: &Plan) -> u64 {
+    pub fn default_steps(&self, examples: usize, model: &Model, plan: &Plan) -> u64 {
         let affordable =
             MOST_SUBMISSIONS * plan.profile().submission_flops / plan.tasks().map(Task::flops).sum::<f64>();
-        let fewest = match form {
+        let fewest = match model.form() {
             Form::Table { .. } => FEWEST_TABLE_STEPS.min(FEWEST_STEPS * self.steps_an_epoch as f64),
             Form::Pictures { .. } => FEWEST_STEPS,
         };
-        let wanted = (STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt()).max(fewest);
+        // A completion network sees each row with other cells hidden each time, so it gains for longer.
+        let factor = if model.card.completion.is_some() && examples >= LARGE_TABLE { 2.0 } else { 1.0 };
+        let wanted = (factor * STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt()).max(fewest);
         let steps = wanted.min(affordable.max(FEWEST_SLOW_STEPS));
         let (epoch, warm_ups) = (self.steps_an_epoch as f64, self.kl_warmup_steps().max(self.recipe.lr_warmup as f64));
         let steps = steps.max(2.0 * warm_ups).min(u32::MAX.into());

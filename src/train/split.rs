@@ -4,14 +4,15 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use super::context::Stop;
 use crate::data::Dataset;
-use crate::infer::Inference;
+use crate::infer::{Inference, Stop};
 use crate::model::{Criteria, Model, Result, require_examples};
 
 /// Some examples of a data set.
 pub(super) struct Subset<'a> {
     pub data: &'a Dataset,
+    /// The same with what a completion network trains on. Held-out examples use that of the training ones.
+    widened: Option<Dataset>,
     pub examples: Vec<u32>,
     /// The class of each example of `data`, for a `cvae`.
     pub classes: Option<Vec<u32>>,
@@ -36,11 +37,11 @@ impl<'a> Split<'a> {
             Some(separate) => {
                 require_examples("validation", 1, separate.len())?;
                 model.check_data(separate)?;
-                Some(Subset::new(model, separate, (0..separate.len() as u32).collect())?)
+                Some(Subset::new(model, separate, (0..separate.len() as u32).collect())?.widened(model)?)
             }
             None => (held > 0).then(|| Subset::new(model, data, held_out)).transpose()?,
         };
-        let training = Subset::new(model, data, training)?;
+        let training = Subset::new(model, data, training)?.widened(model)?;
         if let Some(classes) = &training.classes {
             model.card.class_counts.fill(0);
             training.examples.iter().for_each(|&it| model.card.class_counts[classes[it as usize] as usize] += 1);
@@ -72,9 +73,20 @@ impl<'a> Subset<'a> {
     fn new(model: &Model, data: &'a Dataset, mut examples: Vec<u32>) -> Result<Self> {
         // In memory order, which streams fastest.
         examples.sort_unstable();
-        let of_example = model.scaler.log_scales(data);
+        let of_example = model.log_scales(data);
         let log_scale = examples.iter().map(|&it| of_example(it as usize)).sum::<f64>() / examples.len() as f64;
-        Ok(Self { data, examples, classes: model.classes_of(data)?, log_scale })
+        Ok(Self { data, widened: None, examples, classes: model.classes_of(data)?, log_scale })
+    }
+
+    /// What the programs of training are fed.
+    pub fn fed(&self) -> &Dataset {
+        self.widened.as_ref().unwrap_or(self.data)
+    }
+
+    fn widened(self, model: &Model) -> Result<Self> {
+        let completion = model.card.completion.as_ref();
+        let widened = completion.map(|it| it.training_data(model.schema(), self.data, self.classes.as_deref()));
+        Ok(Self { widened: widened.transpose()?, ..self })
     }
 }
 

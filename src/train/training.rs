@@ -4,12 +4,13 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::context::{Context, Stop};
+use super::context::Context;
 use super::split::Split;
 use super::{Outcome, Progress, epochs, pca, resume};
 use crate::data::{Dataset, Form, OutputLock, check_output};
 use crate::gpu::Gpu;
-use crate::model::{Likelihood, Model, ModelKind, Result, TrainOptions};
+use crate::infer::Stop;
+use crate::model::{Model, ModelKind, Result, TrainOptions};
 
 /// Trains a model to the end, in memory.
 pub fn train(gpu: &Gpu, data: &Dataset, options: TrainOptions) -> Result<Model> {
@@ -109,10 +110,6 @@ impl<'a> Training<'a> {
         let as_before = self.resumed.as_ref().map(|model| model.recipe().keep_glitches);
         let keeps_glitches = as_before.or(self.options.keep_glitches).unwrap_or(false);
         let (cleaned, glitched) = if keeps_glitches { None } else { self.data.without_glitches()? }.unzip();
-        if cleaned.is_some() && earlier.is_none() && self.options.binarize.is_none() {
-            // What is left may be all 0 or 1, but a Bernoulli model could not score the glitches.
-            self.options.likelihood.get_or_insert(Likelihood::Gaussian);
-        }
         let data = cleaned.as_ref().unwrap_or(self.data);
         let mut model = match (self.resumed.take(), self.pretrained.take()) {
             (Some(model), _) => match resume::resume(model, data, &fingerprints, &self.options)? {
@@ -120,7 +117,7 @@ impl<'a> Training<'a> {
                 ControlFlow::Break(finished) => return self.leave_as_it_is(finished),
             },
             (None, Some(pretrained)) => pretrained.warm_started(data, &self.options)?,
-            (None, None) => Model::untrained(data, &self.options)?,
+            (None, None) => Model::untrained(data, &self.options, cleaned.is_some())?,
         };
         let card = &mut model.card;
         (card.medians_and_spreads, card.clocks) = (data.medians_and_spreads(), data.clocks());

@@ -1,12 +1,12 @@
 //! The loss of examples under weights that stay fixed. Every call gets the same noise, so that epochs compare.
 
 use super::Stepper;
-use super::context::Stop;
 use super::outliers::capped_mean;
 use super::split::Subset;
 use crate::exec::{Feed, Program, Step, noise_key};
 use crate::gpu::Gpu;
 use crate::graph::Weights;
+use crate::infer::Stop;
 use crate::model::{Error, Model, OutputValues, Outputs, Pass, Prior, Purpose, Result, holds_bytes};
 
 /// No example counts as an outlier unless its loss is this many nats a feature above the median.
@@ -28,6 +28,8 @@ pub(super) struct Measured {
     /// What training minimises: the loss with beta and free bits. Outliers' objectives are capped, since they rise as
     /// a model learns, and one can outweigh all that the rest gain.
     pub objective: f64,
+    /// The loss of any completion network.
+    pub completion: Option<f64>,
 }
 
 impl<'a> Validator<'a> {
@@ -40,7 +42,7 @@ impl<'a> Validator<'a> {
         count: usize,
         separate: bool,
     ) -> Result<Self> {
-        let (data, labelled) = (subset.data, subset.classes.is_some());
+        let (data, labelled) = (subset.fed(), subset.classes.is_some());
         let pass = Pass::Measure {
             draws: model.recipe().importance_samples.unwrap_or(1),
             labelled,
@@ -92,8 +94,11 @@ impl<'a> Validator<'a> {
         let steps =
             batches.map(|(batch, index)| Step { noise: noise_key(!model.recipe().seed, index), ..Step::new(batch, 1) });
         let mut each: (Vec<f32>, Vec<f32>) = (Vec::with_capacity(examples.len()), Vec::with_capacity(examples.len()));
+        let mut completions = Vec::new();
         program.run_with_outputs(feed.as_mut().unwrap_or(&mut stepper.feed), steps, |received| {
-            each.extend(losses_and_objectives(model, prior, &outputs.name(received), beta as f32));
+            let outputs = outputs.name(received);
+            each.extend(losses_and_objectives(model, prior, &outputs, beta as f32));
+            completions.extend(outputs.completion);
             if stop() { Err(Error::Cancelled) } else { Ok(()) }
         })?;
 
@@ -102,7 +107,9 @@ impl<'a> Validator<'a> {
         let objective = capped_mean(&objectives, LEAST_TAIL * model.form().features() as f32);
         let finite = losses.iter().filter(|&&loss| loss < f32::MAX).count();
         let constant = (model.recipe().importance_samples.unwrap_or(1) as f64).ln();
-        Ok((2 * finite > losses.len()).then_some(Measured { loss: loss + constant, objective: objective + constant }))
+        let completion = completions.iter().map(|&it| f64::from(it) / examples.len() as f64).reduce(|a, b| a + b);
+        let measured = Measured { loss: loss + constant, objective: objective + constant, completion };
+        Ok((2 * finite > losses.len()).then_some(measured))
     }
 }
 

@@ -6,8 +6,8 @@ mod options;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use elbo::data::{DataError, ImageShape, OutputLock, ReadOptions};
-use elbo::{Dataset, Model, ModelKind, Outcome, Progress, Training};
+use elbo::data::{ColumnKind, DataError, ImageShape, OutputLock, ReadOptions};
+use elbo::{Dataset, Likelihood, Model, ModelKind, Outcome, Progress, Training};
 
 use crate::arguments::{Columns, Global, read};
 use crate::console::counted;
@@ -54,6 +54,17 @@ pub struct Arguments {
     /// Resize picture files to this, or fold a table's rows into it
     #[arg(long, value_name = "HxW[xC]", help_heading = "Data")]
     image_shape: Option<ImageShape>,
+    /// The kinds of columns that would be guessed wrongly: number, category, time, or id for one that is not learned
+    #[arg(long, value_name = "NAME=KIND,..", value_delimiter = ',', value_parser = column_kind, help_heading = "Data")]
+    types: Vec<(String, ColumnKind)>,
+    /// For a series: an example is a row with the N - 1 before it, and with its time's hour and weekday
+    #[arg(long, value_name = "N", help_heading = "Data")]
+    window: Option<usize>,
+}
+
+fn column_kind(text: &str) -> std::result::Result<(String, ColumnKind), &'static str> {
+    let parsed = text.rsplit_once('=').and_then(|(name, kind)| Some((name.trim().into(), kind.trim().parse().ok()?)));
+    parsed.ok_or("give a column and one of number, category, time and id, such as zip=category")
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result {
@@ -71,9 +82,14 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         console::tell(format!("note: pca is solved directly, so it ignores {}", ignored.join(", ")));
     }
     let (gpu, (data, validation)) = global.gpu_while(|| {
-        let mut reading = ReadOptions { image_shape: arguments.image_shape, ..arguments.columns.options() };
-        if reading.image_shape.is_none() && (reading.ignore.is_empty() || earlier.is_some() && arguments.from.is_some())
-        {
+        let is_mixed = earlier.map_or(options.may_be_mixed(), |it| it.architecture().likelihood == Likelihood::Mixed);
+        let types = (is_mixed || !arguments.types.is_empty()).then(|| arguments.types.clone());
+        let (image_shape, window) = (arguments.image_shape, arguments.window);
+        let mut reading = ReadOptions { image_shape, types, window, ..arguments.columns.options() };
+        earlier.into_iter().try_for_each(|model| arguments.check_window(model))?;
+        // A model knows its columns' kinds and its window, which would be guessed afresh otherwise.
+        let knows_better = earlier.is_some_and(|it| is_mixed || it.schema().window() > 1 || arguments.from.is_some());
+        if reading.image_shape.is_none() && (reading.ignore.is_empty() || knows_better) {
             reading.expect =
                 resumed.as_ref().map(Model::expected_to_resume).or(pretrained.as_ref().map(Model::expected));
         }
@@ -157,6 +173,13 @@ impl Arguments {
             _ => {}
         }
         Ok((lock, None))
+    }
+
+    fn check_window(&self, model: &Model) -> Result {
+        let known = model.schema().window();
+        let other = self.window.filter(|&window| window != known);
+        let problem = |window| format!("is {window}, but the model has {known}");
+        other.map_or(Ok(()), |window| Err(elbo::Error::Option { option: "window", problem: problem(window) }.into()))
     }
 
     /// Reads the validation data to match the training data. It may lack the column of labels.

@@ -70,10 +70,10 @@ impl ArrayReader {
             for value in features.iter_mut().filter(|value| value.is_infinite()) {
                 (*value, infinities) = (f64::NAN, infinities + 1);
             }
-            rows.push(&features)
+            rows.push(bytes.len() / (width * size), &features)
         })?;
         roles.notices.extend((infinities > 0).then_some(Notice::Infinities(infinities)));
-        roles.finish(rows)
+        roles.finish(rows, options)
     }
 
     fn into_pictures(self, options: &ReadOptions) -> Result<Dataset> {

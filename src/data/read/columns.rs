@@ -7,12 +7,15 @@ use super::element::Number;
 use super::names;
 use super::notice::Notice;
 use super::pixels::Pixels;
+use super::typed::{Candidate, TypedTable};
 use crate::data::dataset::check_distinct;
 use crate::data::error::list;
 use crate::data::form::{PIXEL_PREFIX, numbered_names};
 use crate::data::origin::{Offsets, StoredTable};
 use crate::data::storage::SizeHint;
-use crate::data::{Axes, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits};
+use crate::data::{
+    Axes, ColumnKind, DataError, Dataset, Expected, Form, Labels, ReadOptions, Result, TextColumn, limits,
+};
 
 /// What a column's first cells hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +32,11 @@ pub struct ColumnRoles {
     pub features: Vec<usize>,
     /// Columns that start empty. They are read both as features and as text, until `settle` knows which they are.
     pub undecided: Vec<usize>,
+    /// The words of each column of true and false.
+    pub booleans: HashMap<usize, [String; 2]>,
     pub notices: Vec<Notice>,
+    /// The columns that are neither ignored nor labels, each with any kind that the user gave it.
+    free: Vec<(usize, Option<ColumnKind>)>,
     named: bool,
     label: Option<usize>,
     /// The pictures that the rows are folded into.
@@ -65,6 +72,18 @@ impl ColumnRoles {
         }
         let taken: HashSet<usize> = ignored.into_iter().flatten().chain(label).collect();
         let free: Vec<usize> = (0..names.len()).filter(|at| !taken.contains(at)).collect();
+        let (typed, kinds): (Vec<String>, Vec<ColumnKind>) = options.types.iter().flatten().cloned().unzip();
+        let mut forced = HashMap::new();
+        for ((place, name), kind) in names::find(&typed, &names).into_iter().zip(&typed).zip(kinds) {
+            forced.insert(place.ok_or_else(|| unknown("types", name))?, kind);
+        }
+        let mut contents = contents.to_vec();
+        for (&at, &kind) in &forced {
+            contents[at] = if kind == ColumnKind::Number { ColumnType::Numbers } else { ColumnType::Text };
+        }
+        // So that the columns of a file with no header are counted as in training.
+        let of_text = options.expect.as_ref().map(Expected::text_columns).unwrap_or_default();
+        names::find(&of_text, &names).into_iter().flatten().for_each(|at| contents[at] = ColumnType::Text);
         let holding = |wanted: &[ColumnType]| -> Vec<usize> {
             free.iter().copied().filter(|&at| wanted.contains(&contents[at])).collect()
         };
@@ -74,13 +93,16 @@ impl ColumnRoles {
         let mut roles = Self {
             features: Vec::new(),
             undecided: Vec::new(),
+            booleans: HashMap::new(),
             notices: Vec::new(),
+            free: free.iter().map(|at| (*at, forced.get(at).copied())).collect(),
             folded: None,
             names,
             named,
             label,
         };
-        match (&options.expect, options.image_shape) {
+        match (options.expect.as_ref().map(Expected::numbers).as_deref(), options.image_shape) {
+            (Some(Expected { form, .. }), _) if form.features() == 0 => {}
             (Some(expected @ Expected { form, .. }), _) => {
                 roles.features = match roles.match_by_name(expected)? {
                     Some(features) => features,
@@ -99,15 +121,10 @@ impl ColumnRoles {
                 }
                 (roles.features, roles.folded) = (numbers, Some(form));
             }
-            (None, None) if possible.is_empty() => return Err(DataError::NoFeatures { columns: list(&roles.names) }),
+            (None, None) if possible.is_empty() && options.types.is_none() => return Err(roles.no_features()),
             (None, None) => (roles.features, roles.undecided) = (possible, holding(&[ColumnType::Nothing])),
         }
         limits::features(&[roles.features.len()])?;
-
-        let used: HashSet<usize> = roles.features.iter().copied().collect();
-        let left_out: Vec<usize> = free.into_iter().filter(|at| !used.contains(at)).collect();
-        let why = if options.expect.is_some() { "the model does not use" } else { "text, dates or an index in" };
-        roles.notice_left_out(why, &left_out);
         Ok(roles)
     }
 
@@ -137,6 +154,10 @@ impl ColumnRoles {
         self.names.ends_with(&numbered_names(PIXEL_PREFIX, pixels))
     }
 
+    fn no_features(&self) -> DataError {
+        DataError::NoFeatures { columns: list(&self.names) }
+    }
+
     fn notice_left_out(&mut self, why: &'static str, columns: &[usize]) {
         let shown = |&at: &usize| if self.names[at].is_empty() { "(unnamed)".into() } else { self.names[at].clone() };
         if !columns.is_empty() {
@@ -147,21 +168,21 @@ impl ColumnRoles {
     /// An empty store for the rows. `number` is their type in the file, which text does not have.
     pub fn start(&self, options: &ReadOptions, number: Option<Number>, size_hint: SizeHint) -> Result<RowStore> {
         let mut carried = vec![true; self.names.len()];
-        self.features.iter().for_each(|&at| carried[at] = false);
+        self.features.iter().for_each(|&at| carried[at] = options.keep_text);
         self.undecided.iter().chain(&self.label).for_each(|&at| carried[at] = true);
         let carried = (0..carried.len()).filter(|&at| carried[at]).map(|at| (at, TextColumn::empty(&self.names[at])));
         let store = match &self.folded {
             Some(form) => Store::Pictures(Pixels::new(form.clone(), number, options, size_hint)),
             None => {
-                let origin = options.expect.as_ref().map(|expected| expected.origin.as_slice());
-                Store::Table(Offsets::new(self.features.len(), origin, &size_hint))
+                let numbers = options.expect.as_ref().map(Expected::numbers);
+                Store::Table(Offsets::new(self.features.len(), numbers.as_ref().map(|it| &it.origin[..]), &size_hint))
             }
         };
         Ok(RowStore { carried: carried.collect(), store, features: self.features.len(), count: 0 })
     }
 
     /// Makes each undecided column a feature or not, now that all its cells are known.
-    pub fn settle(&mut self, rows: &mut RowStore, contents: &HashMap<usize, ColumnType>) -> Result<()> {
+    pub fn settle(&mut self, rows: &mut RowStore, contents: &HashMap<usize, ColumnType>) {
         let kept: Vec<bool> =
             self.features.iter().map(|at| contents.get(at).is_none_or(|&c| c == ColumnType::Numbers)).collect();
         if let (Store::Table(offsets), true) = (&mut rows.store, kept.contains(&false)) {
@@ -169,14 +190,13 @@ impl ColumnRoles {
         }
         self.features = self.features.iter().zip(kept).filter(|(_, kept)| *kept).map(|(&at, _)| at).collect();
         rows.carried.retain(|(at, _)| contents.get(at).is_none_or(|&content| content == ColumnType::Text));
-        let left_out: Vec<usize> =
-            self.undecided.iter().copied().filter(|at| contents[at] != ColumnType::Numbers).collect();
-        self.notice_left_out("no numbers in", &left_out);
-        if self.features.is_empty() { Err(DataError::NoFeatures { columns: list(&self.names) }) } else { Ok(()) }
     }
 
-    pub fn finish(self, rows: RowStore) -> Result<Dataset> {
+    pub fn finish(mut self, rows: RowStore, options: &ReadOptions) -> Result<Dataset> {
         let columns: Vec<String> = self.features.iter().map(|&at| self.names[at].clone()).collect();
+        let (at_of_carried, carried): (Vec<usize>, Vec<TextColumn>) = rows.carried.into_iter().unzip();
+        let text = |at: &usize| Some(&carried[at_of_carried.binary_search(at).ok()?]);
+        let mut places = self.features.clone();
         let mut dataset = match rows.store {
             Store::Pictures(pixels) => {
                 let mut dataset = pixels.finish()?;
@@ -185,13 +205,58 @@ impl ColumnRoles {
                 }
                 dataset
             }
-            Store::Table(offsets) => Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets)?,
+            Store::Table(offsets) => {
+                let typed = self.typed(&columns, text, options)?;
+                let table = Dataset::from_offsets(Form::Table { columns, named: self.named }, offsets)?;
+                places = typed.as_ref().map_or(places, |typed| typed.places());
+                if places.is_empty() {
+                    return Err(self.no_features());
+                }
+                typed.into_iter().try_fold(table, |table, typed| typed.store(table, rows.count))?
+            }
         };
-        let labels = rows.carried.iter().find(|(at, _)| Some(*at) == self.label);
-        dataset.labels = labels.map(|(_, names)| Labels::from_names(names.cells())).transpose()?;
-        dataset.carried = rows.carried.into_iter().map(|(_, cells)| cells).collect();
+        self.notice_unused(&places, options);
+        dataset.labels = self.label.as_ref().and_then(text).map(|it| Labels::from_names(it.cells())).transpose()?;
+        (dataset.carried, dataset.places) = (carried, if options.keep_text { places } else { vec![] });
         dataset.add_notices(self.notices);
         Ok(dataset)
+    }
+
+    /// The features of a table, if they may be more than its `numbers`.
+    fn typed<'a>(
+        &mut self,
+        numbers: &[String],
+        text: impl Fn(&usize) -> Option<&'a TextColumn>,
+        options: &ReadOptions,
+    ) -> Result<Option<TypedTable>> {
+        if let Some(Expected { form, conventions, .. }) = &options.expect {
+            let (Form::Table { columns, .. }, false) = (form, conventions.schema.columns.is_empty()) else {
+                return Ok(None);
+            };
+            let file = (self.names.as_slice(), self.features.as_slice());
+            return TypedTable::matching(&conventions.schema, columns, file, text, &mut self.notices).map(Some);
+        }
+        if options.types.is_none() && options.window.is_none() {
+            return Ok(None);
+        }
+        let candidates = self.free.iter().filter_map(|&(at, forced)| match self.features.binary_search(&at) {
+            Ok(feature) => Some((at, Candidate::Feature(feature, self.booleans.get(&at).cloned()))),
+            Err(_) => Some((at, Candidate::Text(text(&at).filter(|_| options.types.is_some())?, forced))),
+        });
+        TypedTable::guess(numbers, candidates.collect(), options.window.unwrap_or(1), &mut self.notices).map(Some)
+    }
+
+    fn notice_unused(&mut self, used: &[usize], options: &ReadOptions) {
+        let used: HashSet<&usize> = used.iter().collect();
+        let unused = self.free.iter().map(|&(at, _)| at).filter(|at| !used.contains(at));
+        let (empty, others): (Vec<usize>, Vec<usize>) = unused.partition(|at| self.undecided.contains(at));
+        let why = match (&options.expect, &options.types, &self.folded) {
+            (Some(_), ..) => "the model does not use",
+            (None, Some(_), None) => "ids or free text (see option `types`) in",
+            _ => "text, dates or an index in",
+        };
+        self.notice_left_out(why, &others);
+        self.notice_left_out("no numbers in", &empty);
     }
 }
 
@@ -202,7 +267,7 @@ impl RowStore {
 
     /// The features so far, unless they are folded into pictures.
     pub fn table(&self) -> Option<StoredTable<'_>> {
-        if let Store::Table(offsets) = &self.store { offsets.stored() } else { None }
+        if let Store::Table(offsets) = &self.store { offsets.stored().filter(|it| it.columns() > 0) } else { None }
     }
 
     /// Drops these rows of a table.
@@ -214,10 +279,11 @@ impl RowStore {
     }
 
     /// Adds rows of features, in the order of `ColumnRoles::features`.
-    pub fn push(&mut self, features: &[f64]) -> Result<()> {
-        self.count += features.len() / self.features;
-        limits::values(self.count, self.features)?;
+    pub fn push(&mut self, rows: usize, features: &[f64]) -> Result<()> {
+        self.count += rows;
+        limits::values(self.count, self.features.max(1))?;
         match &mut self.store {
+            _ if self.features == 0 => Ok(()),
             Store::Table(offsets) => offsets.push(features),
             Store::Pictures(pixels) => pixels.push(features),
         }

@@ -3,11 +3,13 @@
 #[cfg(any(feature = "archives", feature = "sheets"))]
 mod archive;
 mod array;
+mod cells;
 mod columns;
 mod element;
 mod folder;
 mod idx;
 mod input;
+mod kinds;
 mod label_file;
 pub(super) mod names;
 mod notice;
@@ -21,3 +23,6 @@ mod shapes;
 mod table;
 mod text;
 mod tiff;
+mod typed;
+
+pub(super) use cells::is_gap;

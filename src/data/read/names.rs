@@ -52,6 +52,22 @@ pub fn is_identifier(name: &str) -> bool {
     ends_in(name, "Id") || name.eq_ignore_ascii_case("index")
 }
 
+/// No name, or one that pandas gives to an index that has none.
+pub fn is_index(name: &str) -> bool {
+    name.is_empty() || name.starts_with("Unnamed: 0") || name.starts_with("__index_level_")
+}
+
+/// Whether numbers under this name stand for levels, and measure nothing.
+pub fn is_code(name: &str) -> bool {
+    ["Code", "Zip", "Zipcode", "Postcode"].iter().any(|word| ends_in(name, word))
+}
+
+/// Whether the cells may each tell who a row is about.
+pub fn is_personal(name: &str) -> bool {
+    let words = ["Name", "Surname", "Username", "Email", "Phone", "Address", "Ssn", "Iban", "Uuid", "Guid"];
+    words.iter().any(|word| ends_in(name, word))
+}
+
 /// `sales_to_date` is an amount.
 pub fn is_date(name: &str) -> bool {
     ends_in(name, "Date") && !loose(name).replace('-', "").ends_with("todate")

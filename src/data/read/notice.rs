@@ -75,6 +75,15 @@ pub enum Notice {
     Errors(Lines),
     Infinities(usize),
     NumericId(String),
+    DateOrder {
+        name: String,
+        month_first: bool,
+    },
+    NoTimes {
+        column: String,
+        cell: String,
+        count: usize,
+    },
     LeftOut {
         why: &'static str,
         names: Vec<String>,
@@ -146,6 +155,16 @@ impl fmt::Display for Notice {
                     "{name:?} holds numbers, so it is a feature; if it only names rows, \
                      pass option `ignore={name:?}`"
                 )
+            }
+            Self::DateOrder { name, month_first } => {
+                let first = if *month_first { "month" } else { "day" };
+                write!(
+                    f,
+                    "no date in {name:?} shows its order, so the {first} is read first; 2024-12-31 leaves no doubt"
+                )
+            }
+            Self::NoTimes { column, cell, count } => {
+                write!(f, "cells of {column:?} that are no times, such as {cell:?}, are read as missing: {count}")
             }
             Self::LeftOut { why, names } => write!(f, "left out of the features: {why} {}", list(names)),
             Self::LabelsHeader { file, name } => write!(f, "{file}: {:?} is read as a header", excerpt(name)),

@@ -8,7 +8,7 @@ use super::input::{Format, Input};
 use super::table::{self, source};
 use super::{folder, idx, label_file, names, npy, picture, scale, shapes};
 use crate::data::paths::is_built_in;
-use crate::data::{DataError, Dataset, ReadOptions, Result};
+use crate::data::{DataError, Dataset, Form, ReadOptions, Result};
 
 impl Dataset {
     /// Reads a table, an array, a picture or a folder of pictures. The name `shapes` gives the built-in set,
@@ -42,6 +42,11 @@ fn read(path: &Path, options: &ReadOptions) -> Result<Dataset> {
             input => with_label_file(read_file(input, options)?, options)?,
         }
     };
+    let of_tables =
+        [("window", options.window.is_some()), ("types", options.types.as_ref().is_some_and(|it| !it.is_empty()))];
+    if let (Some((option, _)), Form::Pictures { .. }) = (of_tables.into_iter().find(|it| it.1), &dataset.form) {
+        return Err(DataError::OnlyForTables(option));
+    }
     if let Some(expected) = &options.expect {
         scale::check(&dataset, &expected.conventions)?;
         dataset.form = expected.form.clone();

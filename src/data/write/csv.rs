@@ -10,6 +10,7 @@ use super::column::{OutputColumn, RowFormat};
 use super::formula;
 use super::number::NumberFormat;
 use crate::data::files::Draft;
+use crate::data::{DecimalMark, Domain};
 
 type Cells = csv::Writer<Vec<u8>>;
 
@@ -41,9 +42,19 @@ impl CsvFile {
         let (mut cells, mut buffer) = (Cells::from_writer(Vec::new()), ryu::Buffer::new());
         for row in rows {
             columns.iter().zip(&self.number_formats).try_for_each(|(column, number_format)| match column {
-                OutputColumn::Carried(column) => cells.write_field(formula::guard(column.get(row)).as_bytes()),
-                OutputColumn::Text(cell) => cells.write_field(formula::guard(cell(row)).as_bytes()),
-                OutputColumn::Values(value) => cells.write_field(number_format.print(value(row), &mut buffer)),
+                OutputColumn::Carried(column) => {
+                    cells.write_field(formula::guard(column.get(row % column.len())).as_bytes())
+                }
+                OutputColumn::Text(cell) => cells.write_field(formula::guard(&cell(row)).as_bytes()),
+                OutputColumn::Values(values) => match values.text(row) {
+                    // A number such as -1,5 is no formula.
+                    Some(text) if *values.domain == Domain::Numbers => cells.write_field(text.as_bytes()),
+                    Some(text) => cells.write_field(formula::guard(&text).as_bytes()),
+                    None => match number_format.print((values.value)(row), &mut buffer) {
+                        number if values.mark == DecimalMark::Comma => cells.write_field(number.replace('.', ",")),
+                        number => cells.write_field(number),
+                    },
+                },
                 OutputColumn::Scores(scores) if scores[row].is_nan() => cells.write_field(""),
                 OutputColumn::Scores(scores) => cells.write_field(buffer.format(scores[row])),
                 OutputColumn::Flags(flags) => cells.write_field(if flags[row] { "1" } else { "0" }),
@@ -61,7 +72,7 @@ impl RowFormat for CsvFile {
             header.write_record(names.iter().map(|name| formula::guard(name).into_owned()))?;
             self.put(header)?;
             let number_format = |column: &OutputColumn| match column {
-                OutputColumn::Values(value) => NumberFormat::of(rows.clone().map(value)),
+                OutputColumn::Values(values) => NumberFormat::of(rows.clone().map(&values.value)),
                 _ => NumberFormat::of(std::iter::empty()),
             };
             self.number_formats = columns.par_iter().map(number_format).collect();

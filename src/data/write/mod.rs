@@ -2,6 +2,7 @@
 
 mod column;
 mod csv;
+mod filled;
 mod folder;
 pub(super) mod formula;
 mod grid;
@@ -14,6 +15,7 @@ mod rows;
 mod scores;
 mod writer;
 
+pub use filled::FilledWriter;
 pub use grid::grid;
 pub(super) use grid::to_byte;
 pub use writer::Writer;

@@ -5,13 +5,17 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float32Array, Float64Array, Int8Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{
+    ArrayRef, BooleanArray, Date32Array, Float32Array, Float64Array, Int8Array, Int64Array, RecordBatch, StringArray,
+    TimestampMillisecondArray,
+};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::column::{OutputColumn, RowFormat};
+use super::column::{OutputColumn, RowFormat, Values};
 use crate::data::files::Draft;
+use crate::data::{DAY, Domain};
 
 /// A group of rows is held in memory until it is written.
 const GROUP_BYTES: usize = 64 << 20;
@@ -20,7 +24,7 @@ pub struct ParquetFile {
     /// Until the first rows show the columns' types.
     file: Option<Draft>,
     writer: Option<ArrowWriter<Draft>>,
-    /// For each column, whether it is carried and holds integers. An id must stay one to be joined on.
+    /// For each column, whether it is text that holds integers. An id must stay one to be joined on.
     whole: Vec<bool>,
 }
 
@@ -33,19 +37,13 @@ impl ParquetFile {
 impl RowFormat for ParquetFile {
     fn write(&mut self, names: &[String], columns: &[OutputColumn], rows: Range<usize>) -> io::Result<()> {
         if rows.start == 0 {
-            self.whole = columns
-                .iter()
-                .map(|it| matches!(it, OutputColumn::Carried(cells) if cells.cells().all(is_whole)))
-                .collect();
+            self.whole = columns.iter().map(|column| holds_integers(column, rows.clone())).collect();
         }
         let array = |column: &OutputColumn, whole: bool| -> ArrayRef {
             match column {
-                OutputColumn::Carried(cells) if whole => {
-                    Arc::new(rows.clone().map(|row| cells.get(row).parse::<i64>().ok()).collect::<Int64Array>())
-                }
-                OutputColumn::Carried(cells) => strings(rows.clone().map(|row| cells.get(row))),
-                OutputColumn::Text(cell) => strings(rows.clone().map(cell)),
-                OutputColumn::Values(value) => Arc::new(rows.clone().map(value).collect::<Float64Array>()),
+                OutputColumn::Carried(cells) => texts(rows.clone().map(|row| cells.get(row % cells.len())), whole),
+                OutputColumn::Text(cell) => texts(rows.clone().map(cell), false),
+                OutputColumn::Values(values) => typed(values, rows.clone(), whole),
                 OutputColumn::Scores(scores) => Arc::new(Float32Array::from(scores[rows.clone()].to_vec())),
                 OutputColumn::Flags(flags) => {
                     Arc::new(flags[rows.clone()].iter().map(|&it| i8::from(it)).collect::<Int8Array>())
@@ -71,11 +69,47 @@ impl RowFormat for ParquetFile {
     }
 }
 
+fn typed(values: &Values, rows: Range<usize>, whole: bool) -> ArrayRef {
+    let present = rows.clone().map(|row| Some((values.value)(row)).filter(|value| !value.is_nan()));
+    // What was written has more digits than what was stored.
+    let exact = |parse: &dyn Fn(&str) -> Option<f64>| {
+        Vec::from_iter(rows.clone().zip(present.clone()).map(|(row, it)| (values.written)(row).and_then(parse).or(it)))
+    };
+    match values.domain {
+        Domain::Numbers => Arc::new(Float64Array::from(exact(&|text| text.parse().ok()))),
+        Domain::Booleans(_) => Arc::new(present.map(|value| value.map(|it| it >= 0.5)).collect::<BooleanArray>()),
+        Domain::Times { format, .. } if format.has_date() => {
+            let (parser, offset) = (format.parser(), format.zone_offset());
+            let seconds = exact(&|text| parser.seconds(text)).into_iter();
+            if !format.has_time() {
+                return Arc::new(seconds.map(|it| Some((it? / DAY).round() as i32)).collect::<Date32Array>());
+            }
+            let in_utc = seconds.map(|it| Some(((it? - f64::from(offset.unwrap_or(0))) * 1e3).round() as i64));
+            Arc::new(in_utc.collect::<TimestampMillisecondArray>().with_timezone_opt(offset.map(|_| "UTC")))
+        }
+        _ => texts(rows.clone().map(|row| values.text(row).unwrap_or_default()), whole),
+    }
+}
+
+/// A column that was read may have levels that the model lacks, so it stays text.
+fn holds_integers(column: &OutputColumn, mut rows: Range<usize>) -> bool {
+    match column {
+        OutputColumn::Carried(cells) => cells.cells().all(is_whole),
+        OutputColumn::Values(Values { domain: Domain::Levels { names, .. }, written, .. }) => {
+            names.iter().all(|it| is_whole(it)) && rows.all(|row| written(row).is_none())
+        }
+        _ => false,
+    }
+}
+
 /// `007` is text, as its zeros would be lost.
 fn is_whole(cell: &str) -> bool {
     cell.is_empty() || cell.parse::<i64>().is_ok_and(|number| number.to_string() == cell)
 }
 
-fn strings<'a>(cells: impl Iterator<Item = &'a str>) -> ArrayRef {
-    Arc::new(cells.map(|cell| Some(cell).filter(|it| !it.is_empty())).collect::<StringArray>())
+fn texts(cells: impl Iterator<Item = impl AsRef<str>>, whole: bool) -> ArrayRef {
+    if whole {
+        return Arc::new(cells.map(|cell| cell.as_ref().parse::<i64>().ok()).collect::<Int64Array>());
+    }
+    Arc::new(cells.map(|cell| Some(cell).filter(|it| !it.as_ref().is_empty())).collect::<StringArray>())
 }

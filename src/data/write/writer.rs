@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::column::OutputColumn;
+use super::column::{OutputColumn, Values};
 use super::folder::Folder;
 use super::grid::GridFile;
 use super::npy::NpyFile;
@@ -10,7 +10,7 @@ use super::rows::{RowWriter, check_count};
 use crate::data::dataset::{block_rows, whole_examples};
 use crate::data::form::{PIXEL_PREFIX, numbered_names};
 use crate::data::paths::{extension, names_folder};
-use crate::data::{DataError, Form, ImageShape, Result, TextColumn, limits};
+use crate::data::{ColumnKind, DataError, Form, ImageShape, Result, Schema, TextColumn, limits};
 
 /// Writes examples as they come, in the format that the path names: `.npy`, `.csv`, `.parquet`, `.png` (a grid),
 /// `DIR/`, or `-` for CSV on standard output.
@@ -31,7 +31,14 @@ use crate::data::{DataError, Form, ImageShape, Result, TextColumn, limits};
 pub struct Writer {
     path: PathBuf,
     output: Sink,
+    /// Of an example that is pushed, and of one that is written.
+    given_features: usize,
     features: usize,
+    schema: Schema,
+    /// The features that are written, unless that is all.
+    shown: Option<Vec<usize>>,
+    /// The names of its own columns that an input would carry too.
+    of_text: Vec<String>,
     promised: usize,
     given: usize,
     /// Outputs get blocks of a fixed size, so their bytes do not depend on how the examples were pushed.
@@ -52,10 +59,29 @@ enum Sink {
 impl Writer {
     /// Starts an output of exactly `examples` examples.
     pub fn create(path: &Path, form: &Form, examples: usize) -> Result<Self> {
+        Self::with_schema(path, form, &Schema::default(), examples)
+    }
+
+    /// The same for a table that may have categories and times, which it writes as they were read.
+    pub fn with_schema(path: &Path, form: &Form, schema: &Schema, examples: usize) -> Result<Self> {
+        let (mut written, mut shown, mut of_text) = (form.clone(), None, Vec::new());
+        if let (Form::Table { columns, .. }, false) = (&mut written, schema.columns.is_empty()) {
+            let kept = shown.insert(Vec::from_iter((0..columns.len()).filter(|&it| !schema.is_part_of_time(it))));
+            of_text.extend(
+                kept.iter()
+                    .filter(|&&it| schema.domain(it).kind() != ColumnKind::Number)
+                    .map(|&it| columns[it].clone()),
+            );
+            *columns = kept.iter().map(|&it| columns[it].clone()).collect();
+        }
         Ok(Self {
-            output: Sink::create(path, form, examples).map_err(|error| error.in_file(path))?,
+            output: Sink::create(path, &written, examples).map_err(|error| error.in_file(path))?,
             path: path.to_owned(),
-            features: form.features(),
+            given_features: form.features(),
+            features: written.features(),
+            schema: schema.clone(),
+            shown,
+            of_text,
             promised: examples,
             given: 0,
             pending: Vec::new(),
@@ -73,7 +99,7 @@ impl Writer {
     pub fn carrying(mut self, columns: &[TextColumn]) -> Self {
         assert_eq!(self.given, 0, "columns are carried from the first row or not at all");
         if let Sink::Rows(..) | Sink::Folder(_) = self.output {
-            self.carried.extend_from_slice(columns);
+            self.carried.extend(columns.iter().filter(|it| !self.of_text.iter().any(|own| own == it.name())).cloned());
         }
         self
     }
@@ -85,8 +111,12 @@ impl Writer {
     }
 
     /// Adds whole examples, in the user's units. Pictures are flattened channels first.
-    pub fn push(&mut self, mut values: &[f64]) -> Result<()> {
-        self.given += whole_examples(values.len(), self.features)?;
+    pub fn push(&mut self, values: &[f64]) -> Result<()> {
+        self.given += whole_examples(values.len(), self.given_features)?;
+        let of_shown = self.shown.as_ref().map(|shown| {
+            Vec::from_iter(values.chunks(self.given_features).flat_map(|row| shown.iter().map(|&it| row[it])))
+        });
+        let mut values = of_shown.as_deref().unwrap_or(values);
         check_count(self.given.max(self.promised), self.promised).map_err(|error| error.in_file(&self.path))?;
         let block = block_rows(self.features) * self.features;
         while !values.is_empty() {
@@ -128,8 +158,10 @@ impl Writer {
             Sink::Npy(file) => file.write(&self.pending).map_err(DataError::Write)?,
             Sink::Rows(rows, order) => {
                 let values = self.pending.as_slice();
-                let column =
-                    |&at: &usize| OutputColumn::Values(Box::new(move |row| values[(row - first) * features + at]));
+                let column = |&at: &usize| {
+                    let domain = self.schema.domain(self.shown.as_ref().map_or(at, |shown| shown[at]));
+                    OutputColumn::Values(Values::new(domain, move |row| values[(row - first) * features + at]))
+                };
                 rows.write(&self.carried, order.iter().map(column).collect(), first..self.written)?;
             }
             Sink::Grid(file) => file.write(&shades()),

@@ -5,11 +5,12 @@
 
 mod block;
 mod body;
-mod cell;
+pub mod cell;
 mod counts;
 mod decimal_marks;
 mod layout;
 mod parser;
+mod roles;
 pub mod source;
 mod totals;
 

@@ -1,7 +1,6 @@
 //! Turns a table's rows of cells into a dataset.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -11,6 +10,7 @@ use super::cell::{Cell, CellValue};
 use super::counts::CellCounts;
 use super::decimal_marks::{self, DecimalMarks};
 use super::layout::TableLayout;
+use super::roles::assign_roles;
 use super::source::{Head, OpenTable};
 use super::totals::{self, Aggregate};
 use crate::data::form::numbered_names;
@@ -21,8 +21,6 @@ use crate::data::{DataError, Dataset, DecimalMark, ReadOptions, Result};
 
 /// So many rows with a word among their numbers are read past, since each may turn out to be a row of totals.
 const MAX_ROWS_WITH_TEXT: usize = 1000;
-/// The years 1968 to 2064, as a spreadsheet saves dates that have lost their format.
-const SPREADSHEET_DAYS: Range<f64> = 25_000.0..60_000.0;
 
 pub fn read(OpenTable { source, head, delimiter }: OpenTable, options: &ReadOptions) -> Result<Dataset> {
     let (aligned, mut notices) = (delimiter == Some(b' '), Vec::new());
@@ -47,43 +45,9 @@ pub fn read(OpenTable { source, head, delimiter }: OpenTable, options: &ReadOpti
         std::mem::swap(&mut block, &mut next);
     }
     parser.roles.notices.extend(body.notices());
-    let mut dataset = parser.finish()?;
+    let mut dataset = parser.finish(options)?;
     dataset.conventions.comma_delimited = delimiter == Some(b',');
     Ok(dataset)
-}
-
-/// Gives each column its use, by its name and its first cells.
-fn assign_roles(
-    mut names: Vec<String>,
-    named: bool,
-    first: &Block,
-    options: &ReadOptions,
-    mut notices: Vec<Notice>,
-) -> Result<ColumnRoles> {
-    let counts = |column| CellCounts::of(first.rows().map(|row| row.cell(column)));
-    let cell_counts: Vec<CellCounts> = (0..names.len()).into_par_iter().map(counts).collect();
-    let mut contents: Vec<ColumnType> = cell_counts.iter().map(CellCounts::content).collect();
-    for (column, name) in names.iter_mut().enumerate() {
-        let leads = column == 0 && name.is_empty() && contents[0] != ColumnType::Nothing;
-        // These are what pandas calls an index with no name.
-        let index = leads || name.starts_with("Unnamed: 0") || name.starts_with("__index_level_");
-        let is_day = |row: Row| row.cell(column).guess().number().is_none_or(|it| SPREADSHEET_DAYS.contains(&it));
-        let dates = names::is_date(name) && contents[column] == ColumnType::Numbers && first.rows().all(is_day);
-        if dates || (index && !cell_counts[column].has_fractions) {
-            contents[column] = ColumnType::Text;
-        } else if name.is_empty() {
-            *name = format!("column {}", column + 1);
-        }
-    }
-    notices.extend(names::number_repeats(&mut names));
-    let mut roles = ColumnRoles::new(names, named, &contents, options)?;
-    for &column in roles.features.iter().filter(|_| options.expect.is_none()) {
-        if names::is_identifier(&roles.names[column]) && !cell_counts[column].has_fractions {
-            notices.push(Notice::NumericId(roles.names[column].clone()));
-        }
-    }
-    roles.notices.splice(0..0, notices);
-    Ok(roles)
 }
 
 /// Turns blocks of cells into features and carried text.
@@ -131,7 +95,7 @@ impl<'a> Parser<'a> {
                 .then_some((at, all_missing))
         };
         let odd: Vec<(usize, bool)> =
-            self.features.par_chunks_mut(roles.features.len()).enumerate().filter_map(parse).collect();
+            self.features.par_chunks_mut(roles.features.len().max(1)).enumerate().filter_map(parse).collect();
         for (at, all_missing) in odd {
             let row = block.row(at);
             self.all_missing.note(all_missing, row.line);
@@ -159,10 +123,10 @@ impl<'a> Parser<'a> {
         for (column, cells) in &mut self.rows.carried {
             block.rows().try_for_each(|row| row.text(*column).map(|text| cells.push(&text)))?;
         }
-        self.rows.push(&self.features)
+        self.rows.push(block.len(), &self.features)
     }
 
-    fn finish(mut self) -> Result<Dataset> {
+    fn finish(mut self, options: &ReadOptions) -> Result<Dataset> {
         let totals = self.find_totals()?;
         if let Some((_, error)) = self.with_text.into_iter().find(|(example, _)| !totals.contains(example)) {
             return Err(error);
@@ -180,14 +144,14 @@ impl<'a> Parser<'a> {
             [self.marks.notice(), self.failed.any().map(Notice::Errors), self.all_missing.any().map(Notice::NoNumbers)];
         self.roles.notices.extend(notices.into_iter().flatten());
         let mark_of: HashMap<usize, _> = self.roles.features.iter().copied().zip(self.marks.of_feature).collect();
-        self.roles.settle(&mut self.rows, &contents)?;
+        self.roles.settle(&mut self.rows, &contents);
 
         let marks = self.roles.features.iter().map(|column| mark_of[column]).collect();
         let magnitudes = self.rows.table().map(|table| {
             let values = |column| (0..table.rows().min(1 << 14)).filter_map(move |row| Some(table.get(row, column)?.0));
             (0..table.columns()).map(|column| decimal_marks::magnitude(values(column))).collect()
         });
-        let mut dataset = self.roles.finish(self.rows)?;
+        let mut dataset = self.roles.finish(self.rows, options)?;
         dataset.conventions.decimal_marks = marks;
         dataset.conventions.magnitudes = magnitudes.unwrap_or_default();
         Ok(dataset)
