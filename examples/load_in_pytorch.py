@@ -26,6 +26,9 @@ class Model:
         with safe_open(path, framework="pt") as file:
             metadata = json.loads(file.metadata()["elbo"])
             self.tensors: dict[str, Tensor] = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        columns = metadata["conventions"].get("schema", {}).get("columns", [])
+        if any({"levels", "times"} & set(column["domain"]) for column in columns):
+            raise SystemExit("this script takes pictures and tables of numbers, but the model has categories or times")
         self.architecture = metadata["architecture"]
         self.activate = ACTIVATIONS[self.architecture["activation"]]
         # The shape of an example, then of each convolution's output.

@@ -15,6 +15,7 @@ struct Destination {
     // Counts along the rows, and leaves out the gaps between them.
     index: u32,
     row: u32,
+    // In vec4s, as all of these are.
     column: u32,
     // The column within a pixel. A software driver can see when all its threads have the same.
     channel: u32,

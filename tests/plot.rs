@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use elbo::data::Schema;
 use elbo::plot::{
     Anomaly, Chart, Epoch, Examples, Labels, Latent, Metric, Pictures, PlotError, Report, Sweep, Table,
     column_distributions, kl_by_latent, latent_codes, loss_curves, score_histogram,
@@ -239,9 +240,11 @@ fn histograms_take_any_numbers() {
         [&[0.0], &[f64::MAX, f64::MIN], &[1e-310, 2e-310], &[1e17, 1e17 + 16.0], &[f64::NAN, 1.0], &[f64::MAX]];
     for values in cases {
         let table = Table { values, columns: &columns };
-        for chart in
-            [column_distributions(table, table), score_histogram(values, None), score_histogram(values, Some(f64::MAX))]
-        {
+        for chart in [
+            column_distributions(table, table, &Schema::default()),
+            score_histogram(values, None),
+            score_histogram(values, Some(f64::MAX)),
+        ] {
             let svg = chart.unwrap().svg().unwrap();
             assert!(svg.contains("#1F77B4") && !svg.contains("NaN") && svg.len() < 50_000, "{values:?}");
         }
@@ -252,7 +255,7 @@ fn histograms_take_any_numbers() {
 fn wide_tables_show_their_first_columns() {
     let (columns, values) = (names("c", 100), noise(5).take(5000).collect::<Vec<_>>());
     let table = Table { values: &values, columns: &columns };
-    let texts = texts(&column_distributions(table, table).unwrap().svg().unwrap());
+    let texts = texts(&column_distributions(table, table, &Schema::default()).unwrap().svg().unwrap());
     assert!(texts.contains(&"c23".into()) && !texts.contains(&"c24".into()) && texts.join(" ").contains("24 of 100"));
 }
 
@@ -408,7 +411,11 @@ fn a_report_on_a_table_shows_columns_and_marks_the_worst_cells() {
     (values[0][1], values[0][7], values[2][3]) = (1e30, f64::NAN, f64::NAN);
     let [real, sampled, anomalies] = values.each_ref().map(|values| Table { values, columns: &columns });
     let show = |sweep: &Sweep| sweep.table(Table { values: &rows(sweep.codes()), columns: &columns }).unwrap();
-    let (html, titles) = report("table.html", Examples::Table { real, sampled, anomalies }, show);
+    let (html, titles) = report(
+        "table.html",
+        Examples::Table { real, sampled, anomalies, expected: &[1.5; 12], schema: &Schema::default() },
+        show,
+    );
     assert_eq!(titles[0], "Real and sampled columns");
     assert_eq!(html.matches("class=\"worst\"").count(), 11);
     assert!(html.contains(">NA<") && !html.contains("Reconstructions"));

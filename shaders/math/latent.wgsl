@@ -6,8 +6,8 @@ fn in_even_lanes(x: vec2f) -> vec4f { return vec4f(x.x, 0.0, x.y, 0.0); }
 
 // Interleaves the gradients by mu and by log sigma^2; the latter stops at the clamp.
 fn heads_gradient(upstream: vec4f, heads: vec4f, by_mean: vec2f, by_log_variance: vec2f) -> vec4f {
-    let free = select(vec2f(), by_log_variance, log_variance(heads) == heads.yw);
-    return upstream.xxzz * vec4f(by_mean.x, free.x, by_mean.y, free.y);
+    let unclamped = select(vec2f(), by_log_variance, log_variance(heads) == heads.yw);
+    return upstream.xxzz * vec4f(by_mean.x, unclamped.x, by_mean.y, unclamped.y);
 }
 
 fn scaled_noise(heads: vec4f, bits: vec4u) -> vec2f { return exp(0.5 * log_variance(heads)) * normal_noise(bits); }
@@ -24,8 +24,8 @@ fn kl(heads: vec4f, free_bits: f32) -> vec4f {
     return in_even_lanes(0.5 * (heads.xz * heads.xz + exp(logarithm) - logarithm - 1.0));
 }
 fn kl_gradient(upstream: vec4f, heads: vec4f, free_bits: f32) -> vec4f {
-    let charged = select(vec4f(), upstream, vec4(free_bits == 0.0) | (kl(heads, free_bits) > vec4f(free_bits)));
-    return heads_gradient(charged, heads, heads.xz, 0.5 * (exp(log_variance(heads)) - 1.0));
+    let above_free_bits = select(vec4f(), upstream, vec4(free_bits == 0.0) | (kl(heads, free_bits) > vec4f(free_bits)));
+    return heads_gradient(above_free_bits, heads, heads.xz, 0.5 * (exp(log_variance(heads)) - 1.0));
 }
 
 // log q(z) - log N(z; 0, 1) = (z^2 - noise^2 - log sigma^2) / 2, at the z that `draw` gives.

@@ -26,12 +26,13 @@ fn gaussian_variance_gradient(upstream: vec4f, mean: vec4f, log_variance: vec4f,
     return if_present(x, upstream * 0.5 * (1.0 - scaled_square(mean, log_variance, x)));
 }
 
-// Moves the variance towards the batch's mean squared error, which the gradient gives: it is `cells` (1 - ratio) / 2.
+// Moves the variance towards the batch's mean squared error, which the gradient gives: it is
+// `cells` (1 - error / variance) / 2.
 // Adam would take a thousand steps for what this does in twenty. Missing cells only shorten the step.
 fn follow_squared_error(log_variance: vec4f, gradient: vec4f, cells: f32) -> vec4f {
-    let share = min(clamp(20.0 / uniforms.step, uniforms.rate, 100.0 * uniforms.rate), 0.5);
+    let momentum = min(clamp(20.0 / uniforms.step, uniforms.rate, 100.0 * uniforms.rate), 0.5);
     // 2 atanh(t) is log((1 + t) / (1 - t)). Its series stays exact for the tiny changes that `log` would round away.
-    let change = -2.0 * share * gradient / cells;
+    let change = -2.0 * momentum * gradient / cells;
     let t = change / (2.0 + change);
     return log_variance + select(log(1.0 + change), 2.0 * t * (1.0 + t * t / 3.0), abs(t) < vec4f(0.01));
 }

@@ -5,25 +5,25 @@ fn encode_cell(x: vec4f, low: vec4f, high: vec4f) -> vec4f {
     return if_present(x, select(vec4f((x >= low) & (x <= high)), x, low > high));
 }
 
-// The share of rows that show their cells in the order of sampling. The others show them in a random order.
-const IN_ORDER = 0.25;
-
 // All of a row has the same `bits`, and shows the cells whose turn comes before a random point from 0 to 1.
-// `turn` is a cell's place in the order of sampling, over the number of cells.
-fn is_hidden(turn: vec4f, bits: vec4u) -> vec4<bool> {
+// `turn` is a cell's place in the order of sampling, over the number of cells. The share `in_order` of the rows keep to
+// that order, and the others have a random one.
+fn is_hidden(turn: vec4f, in_order: vec4f, bits: vec4u) -> vec4<bool> {
     var hash = (bitcast<vec4u>(turn) ^ vec4u(bits.y)) * 747796405u;
     hash = (hash ^ (hash >> vec4u(16u))) * 2246822519u;
     hash = (hash ^ (hash >> vec4u(13u))) * 3266489917u;
     let row = uniform_noise(bits);
-    return select(uniform_noise(hash), turn, row.z < IN_ORDER) > row.xxxx;
+    return select(uniform_noise(hash), turn, row.z < in_order.x) > row.xxxx;
 }
 
-fn hide(x: vec4f, turn: vec4f, bits: vec4u) -> vec4f { return select(x, MISSING, is_hidden(turn, bits)); }
+fn hide(x: vec4f, turn: vec4f, in_order: vec4f, bits: vec4u) -> vec4f {
+    return select(x, MISSING, is_hidden(turn, in_order, bits));
+}
 
 // The weight of a hidden cell's loss. A row with few hidden cells then counts as much as one with many.
-fn hidden_weight(x: vec4f, turn: vec4f, bits: vec4u, inverse_cells: f32) -> vec4f {
+fn hidden_weight(x: vec4f, turn: vec4f, in_order: vec4f, bits: vec4u, inverse_cells: f32) -> vec4f {
     let weight = 1.0 / (1.0 - uniform_noise(bits).x + inverse_cells);
-    return if_present(x, select(vec4f(), vec4f(weight), is_hidden(turn, bits)));
+    return if_present(x, select(vec4f(), vec4f(weight), is_hidden(turn, in_order, bits)));
 }
 
 // A mixture of four logistics, one in each lane, and what it gives an interval.

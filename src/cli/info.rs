@@ -26,6 +26,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let mut fields = model.metadata();
         fields["parameters"] = model.parameter_count().into();
         fields["tensors"] = model.parameters().map(|(name, array)| (name, json!(array.shape))).collect();
+        // Thousands of quantiles say little to a reader.
+        fields["completion"].as_object_mut().into_iter().for_each(|it| _ = it.remove("variables"));
         fields["kinds"] = kinds(&model).map(|(name, kind)| (name, kind.to_string())).collect();
         return console::print_json(&fields);
     }
@@ -35,7 +37,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
 }
 
 /// Each of a table's own columns, and its kind.
-fn kinds(model: &Model) -> impl Iterator<Item = (&str, ColumnKind)> {
+pub fn kinds(model: &Model) -> impl Iterator<Item = (&str, ColumnKind)> {
     let (columns, schema) =
         (if let Form::Table { columns, .. } = model.form() { &columns[..] } else { &[] }, model.schema());
     let own = columns.iter().enumerate().filter(|(column, _)| schema.is_own(*column));

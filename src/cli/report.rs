@@ -93,7 +93,8 @@ fn page(views: &mut Views, title: &str, facts: &[(&str, String)], seed: u64) -> 
         Form::Table { ref columns, .. } => {
             let tables = [sample(SAMPLED_ROWS)?, values_of(&views.data), anomalies];
             let [sampled, real, anomalies] = tables.each_ref().map(|values| Table { values, columns });
-            html(Examples::Table { real, sampled, anomalies })
+            let expected = Vec::from_iter(scores.expected.iter().flat_map(|all| ranked.iter().map(|&row| all[row])));
+            html(Examples::Table { real, sampled, anomalies, expected: &expected, schema: model.schema() })
         }
         Form::Pictures { channels, height, width, .. } => {
             let samples = sample(SAMPLED_PICTURES)?;

@@ -140,11 +140,20 @@ impl Dataset {
         let span = index * features..(index + 1) * features;
         match &self.values {
             Values::Bytes(bytes) => bytes[span].iter().map(|&byte| f64::from(byte) / 255.0).collect(),
-            Values::Floats(floats) => floats[span].iter().zip(&self.origin).map(|(&x, o)| o + f64::from(x)).collect(),
+            Values::Floats(floats) => {
+                let mut row = Vec::from_iter(floats[span].iter().zip(&self.origin).map(|(&x, o)| o + f64::from(x)));
+                self.schema().restore_times(&mut row);
+                row
+            }
         }
     }
 
-    /// One of a table's cells, likewise.
+    /// Some examples, one after another.
+    pub(crate) fn examples(&self, indices: &[u32]) -> Vec<f64> {
+        indices.iter().flat_map(|&index| self.example(index as usize)).collect()
+    }
+
+    /// One of a table's cells as it is stored, which for a time may lack its last digits.
     pub(crate) fn cell(&self, row: usize, column: usize) -> f64 {
         self.origin[column] + f64::from(self.stored_row(row)[column])
     }

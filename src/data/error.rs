@@ -78,8 +78,8 @@ pub enum DataError {
     NotANumber { line: u64, column: String, cell: String },
     #[error("column {column:?}: {cell:?} is no time, or not one like the others; write it as 2024-12-31 23:59:59")]
     NotATime { column: String, cell: String },
-    #[error("option `window` must be from 1 to {}, not {}", super::limits::MAX_WINDOW, .0)]
-    BadWindow(usize),
+    #[error("option `window` must be from 1 to {limit}, not {window}")]
+    BadWindow { window: usize, limit: usize },
     #[error("option `{0}` is only for tables")]
     OnlyForTables(&'static str),
     #[error(

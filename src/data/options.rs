@@ -51,7 +51,7 @@ impl ReadOptions {
     pub(super) fn check(&self) -> Result<()> {
         self.image_shape.map(ImageShape::check).transpose()?;
         if let Some(window) = self.window.filter(|it| !(1..=limits::MAX_WINDOW).contains(it)) {
-            return Err(DataError::BadWindow(window));
+            return Err(DataError::BadWindow { window, limit: limits::MAX_WINDOW });
         }
         let Some(expected) = &self.expect else { return Ok(()) };
         limits::values(1, limits::features(&[expected.form.features()])?)?;

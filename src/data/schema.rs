@@ -162,7 +162,7 @@ impl Schema {
     }
 
     /// Gives a row's times the digits that only their parts had room for.
-    pub(crate) fn restore_times(&self, row: &mut [f64]) {
+    pub(super) fn restore_times(&self, row: &mut [f64]) {
         for (column, it) in self.columns.iter().enumerate() {
             let (time, exact) = match it.derived {
                 Some((time, Derivation::TimeOfDay)) => {

@@ -3,12 +3,10 @@
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ColumnKind, Dataset, Form, Values};
+use super::{Dataset, Values};
 
 /// The rows that a column's quantiles are taken from.
 const QUANTILE_ROWS: usize = 10_000;
-/// From a Gaussian's 10th percentile to its 90th, in deviations.
-const INTERDECILE_RANGE: f64 = 2.563;
 
 /// What one feature's values are like, in the user's units. Missing values are skipped; with no others, all is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,23 +42,8 @@ impl Dataset {
         }
     }
 
-    /// For each column of a table, its median and a deviation that its tails do not stretch. A column of mostly one value
-    /// gets its plain deviation, and a constant one a spread so wide that it counts for nothing.
-    pub(crate) fn medians_and_spreads(&self) -> Vec<[f64; 2]> {
-        let Form::Table { .. } = self.form else { return vec![] };
-        let of_column = |(column, statistics): (usize, FeatureStatistics)| {
-            let cells = self.sorted_sample(column);
-            let decile = |tenths: usize| cells.get(cells.len() * tenths / 10).map_or(0.0, |&it| f64::from(it));
-            let (spread, deviation) = ((decile(9) - decile(1)) / INTERDECILE_RANGE, statistics.variance.sqrt());
-            let spread = if spread > 1e-3 * deviation { spread } else { deviation };
-            let counts = self.schema().is_scored(column) && self.schema().domain(column).kind() == ColumnKind::Number;
-            [self.origin[column] + decile(5), if counts && spread > 0.0 { spread } else { f64::MAX }]
-        };
-        self.statistics().into_par_iter().enumerate().map(of_column).collect()
-    }
-
     /// A table's stored cells of one column, from rows all through it, without the missing ones.
-    pub(super) fn sorted_sample(&self, column: usize) -> Vec<f32> {
+    pub(crate) fn sorted_sample(&self, column: usize) -> Vec<f32> {
         let cells = self.sample_of_rows(QUANTILE_ROWS).into_iter().map(|row| self.stored_row(row)[column]);
         let mut cells = Vec::from_iter(cells.filter(|it| !it.is_nan()));
         cells.sort_unstable_by(f32::total_cmp);

@@ -28,8 +28,6 @@ const DATES: [&str; 17] = [
     "%B %d, %Y",
     "",
 ];
-/// Digits alone are a time only where the column's name, or the user, says so.
-const DIGITS: [&str; 2] = ["%Y%m%d", "%s"];
 const TIMES: [&str; 7] = ["", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"];
 
 /// How a column writes its times.
@@ -49,8 +47,10 @@ pub(super) struct TimeParser {
 
 impl TimeFormat {
     /// The format that fits most cells, if nearly all are times, and whether another would fit as well but mean other days.
+    /// Digits alone are a time only where they are allowed to be.
     pub(super) fn guess(cells: &[&str], allow_digits: bool) -> Option<(Self, bool)> {
-        let all = patterns().chain(DIGITS.into_iter().filter(|_| allow_digits).map(String::from));
+        let digits = if cells.first()?.len() == 8 { "%Y%m%d" } else { "%s" };
+        let all = patterns().chain(allow_digits.then(|| digits.into()));
         let mut fits = Vec::from_iter(all.filter_map(|pattern| {
             let items = items(&pattern)?;
             let zone = cells.iter().take(20).find_map(|cell| parse(cell, &items))?.1.to_owned();

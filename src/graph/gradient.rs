@@ -114,8 +114,8 @@ impl Graph {
         if broadcast.is_like(own) {
             return gradient;
         }
-        let whole = self.expanded(gradient, broadcast);
-        self.reduced(whole, Reducer::Sum, own)
+        let materialised = self.expanded(gradient, broadcast);
+        self.reduced(materialised, Reducer::Sum, own)
     }
 
     fn accumulate(&mut self, gradients: &mut [Option<Value>], value: Value, gradient: Value) {

@@ -60,8 +60,8 @@ impl Graph {
 
     /// A value with an element of its own for each of the shape's, from one that broadcasts to it.
     pub(super) fn expanded(&mut self, x: Value, shape: Shape) -> Value {
-        let is_whole = self.shape(x) == shape && !self.node(x).op.is_inline();
-        if is_whole { x } else { self.pointwise(Pointwise::Copy, &[x], shape) }
+        let is_materialised = self.shape(x) == shape && !self.node(x).op.is_inline();
+        if is_materialised { x } else { self.pointwise(Pointwise::Copy, &[x], shape) }
     }
 
     pub(super) fn reformatted(&mut self, x: Value, format: MemoryFormat) -> Result<Value> {

@@ -113,8 +113,9 @@ impl Graph {
         let axes = std::array::from_fn(|axis| first.layout.axes()[axis].max(second.layout.axes()[axis]));
         let layout = [first.layout, second.layout].into_iter().find(|it| it.axes() == axes && *it != Layout::Scalar);
         let layout = layout.unwrap_or(if axes == [1; 3] { Layout::Scalar } else { Layout::Picture(axes) });
-        let whole = |it: &Shape| it.channels() == axes[0] && it.format != MemoryFormat::Replicated;
-        let format = [first, second].into_iter().find(whole).map_or(MemoryFormat::Replicated, |it| it.format);
+        let has_all_channels = |it: &Shape| it.channels() == axes[0] && it.format != MemoryFormat::Replicated;
+        let format =
+            [first, second].into_iter().find(has_all_channels).map_or(MemoryFormat::Replicated, |it| it.format);
         let shape =
             Shape { rows: first.rows.max(second.rows), batched: first.batched || second.batched, layout, format };
         let inputs = [self.aligned(&op.function(), a, shape)?, self.aligned(&op.function(), b, shape)?];

@@ -34,6 +34,8 @@ pub(crate) struct Mask {
     /// The features that it covers, which are in the order of sampling.
     first: usize,
     count: usize,
+    /// The share of rows that hide their last features, as sampling does, and not any.
+    in_order: f32,
 }
 
 impl Slot {
@@ -60,8 +62,8 @@ impl Slot {
 
 impl Graph {
     /// A mask of `count` features from the `first`.
-    pub(crate) fn mask(&mut self, first: usize, count: usize) -> Mask {
-        Mask { noise: Noise { by_row: true, ..self.new_noise(false) }, first, count }
+    pub(crate) fn mask(&mut self, first: usize, count: usize, in_order: f32) -> Mask {
+        Mask { noise: Noise { by_row: true, ..self.new_noise(false) }, first, count, in_order }
     }
 
     /// These features of the batch.
@@ -165,7 +167,8 @@ impl Graph {
         feature: impl Fn(usize) -> usize,
     ) -> Result<Value> {
         let turns = self.buffer(self.layout(cells), |at| (feature(at) - mask.first + 1) as f32 / mask.count as f32)?;
-        Ok(self.pointwise(Pointwise::Formula(formula.with_noise(mask.noise)), &[cells, turns], self.shape(cells)))
+        let inputs = [cells, turns, self.literal(mask.in_order)];
+        Ok(self.pointwise(Pointwise::Formula(formula.with_noise(mask.noise)), &inputs, self.shape(cells)))
     }
 
     fn encoded(&mut self, cells: Value, bounds: impl Fn(usize) -> [f32; 2]) -> Result<Value> {

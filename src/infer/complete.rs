@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::Inference;
 use super::passes::finite;
-use crate::data::{Derivation, Schema};
 use crate::exec::{Feed, Step, noise_key};
 use crate::model::{Completion, Marginal, Pass, Result, Subject};
 
@@ -57,14 +56,14 @@ impl Inference<'_> {
             let open = Vec::from_iter((0..count).filter(is_open).map(|place| place as u32));
             let (outputs, predicted) = self.predict(completion, index, &cells, &open)?;
             let chosen = open.par_iter().zip(predicted.par_chunks(outputs)).map(|(&place, outputs)| {
-                let value = choose(&variable.marginal, outputs, method, index, place as usize);
+                let value = method.choose(&variable.marginal, outputs, index, place as usize);
                 (value, variable.marginal.encode(value))
             });
             let chosen: Vec<(f64, f32)> = chosen.collect();
             // Later cells should agree with a draw or a level. A mean would pass for more than is known.
             let is_shown =
                 matches!(method, Method::Draw { .. }) || matches!(variable.marginal, Marginal::Levels { .. });
-            let gaps = gaps_that_hide(completion, schema, variable.of);
+            let gaps = completion.gap_variables(schema, variable.of);
             for (&place, (value, cell)) in open.iter().zip(chosen) {
                 let first = place as usize * width;
                 values[first + index] = value;
@@ -73,8 +72,14 @@ impl Inference<'_> {
                 }
             }
         }
-        let each = rows.par_chunks_mut(features).zip(values.par_chunks(width));
-        each.for_each(|(row, values)| completion.write_row(schema, values, row));
+        rows.par_chunks_mut(features).zip(values.par_chunks(width)).enumerate().for_each(|(place, (row, values))| {
+            let is_emptied = |&(index, &(column, share)): &(usize, &(usize, f64))| {
+                with_gaps && row[column].is_nan() && method.uniforms(width + index, place)[0] < share
+            };
+            let emptied =
+                Vec::from_iter(completion.random_gaps.iter().enumerate().filter(is_emptied).map(|(_, it)| it.0));
+            completion.write_row(schema, values, &emptied, row);
+        });
         Ok(())
     }
 
@@ -101,23 +106,17 @@ impl Inference<'_> {
     }
 }
 
-fn choose(marginal: &Marginal, outputs: &[f32], method: Method, variable: usize, place: usize) -> f64 {
-    let Method::Draw { seed, first_row, temperature, .. } = method else { return marginal.estimate(outputs) };
-    let bits = noise_key(noise_key(seed, variable as u64), (first_row + place) as u64);
-    marginal.draw(outputs, temperature, [bits >> 32, bits].map(|bits| (f64::from(bits as u32) + 0.5) / 2f64.powi(32)))
-}
+impl Method {
+    fn choose(self, marginal: &Marginal, outputs: &[f32], variable: usize, place: usize) -> f64 {
+        match self {
+            Self::Estimate => marginal.estimate(outputs),
+            Self::Draw { temperature, .. } => marginal.draw(outputs, temperature, self.uniforms(variable, place)),
+        }
+    }
 
-/// The gap variables of the columns that a variable is made from.
-fn gaps_that_hide(completion: &Completion, schema: &Schema, subject: Subject) -> Vec<usize> {
-    let sources = match subject {
-        Subject::Cell(column) | Subject::Day(column) => match schema.derivation(column) {
-            None => vec![column],
-            Some((_, Derivation::Lag(_))) => vec![],
-            Some((end, Derivation::Since(start))) => vec![start, end],
-            Some((source, _)) => vec![source],
-        },
-        Subject::Class | Subject::Gap(_) => vec![],
-    };
-    let gap_of = |column| completion.variables.iter().position(|it| it.of == Subject::Gap(column));
-    sources.into_iter().filter_map(gap_of).collect()
+    fn uniforms(self, variable: usize, place: usize) -> [f64; 2] {
+        let Self::Draw { seed, first_row, .. } = self else { return [0.5; 2] };
+        let bits = noise_key(noise_key(seed, variable as u64), (first_row + place) as u64);
+        [bits >> 32, bits].map(|bits| (f64::from(bits as u32) + 0.5) / 2f64.powi(32))
+    }
 }

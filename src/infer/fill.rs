@@ -25,7 +25,7 @@ impl Inference<'_> {
         require(can_draw, "draws", "needs a model that was trained with option `likelihood=mixed`")?;
         let (classes, features) = (model.classes_of(data)?, model.form().features());
         for block in all_of(data).chunks(block_rows(features)) {
-            let (first_row, mut rows) = (block[0] as usize, model.exact_rows(data, block));
+            let (first_row, mut rows) = (block[0] as usize, data.examples(block));
             if let Some(completion) = &model.card.completion {
                 let draw = |seed| Method::Draw { seed, first_row, temperature: 1.0, with_gaps: false };
                 let is_wanted = |_, column| schema.is_own(column) || schema.is_part_of_time(column);

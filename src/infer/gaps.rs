@@ -30,7 +30,7 @@ impl Inference<'_> {
         let algorithm = model.algorithm();
         for _ in (0..ROUNDS).filter(|_| !gaps.is_empty()) {
             let mut decoded = Vec::with_capacity(cells.len());
-            self.pass_over(&data.with_cells(cells.clone()), Pass::Reconstruct, |_, outputs| {
+            self.pass_over(&data.with_cells(cells.clone()), Pass::Explain, |_, outputs| {
                 decoded.extend_from_slice(&algorithm.cells(&outputs.decoded));
                 if stop() { Err(Error::Cancelled) } else { Ok(()) }
             })?;

@@ -93,6 +93,7 @@ impl Inference<'_> {
         if !*has_weights {
             program.update(&self.model.weights)?;
             program.update(&self.model.algorithm().derived_weights())?;
+            program.update(&self.model.card.clusters.tensors)?;
             *has_weights = true;
         }
         Ok((program, *outputs))

@@ -1,12 +1,15 @@
 //! How badly examples fit a model. An example's misfit depends on that example alone.
 
 use super::Inference;
+use super::explain::{Explainer, Misfit};
 use super::gaps::Stop;
 use super::passes::all_of;
 use super::pca::projections;
-use super::residuals::{Cell, Residuals};
+use super::residuals::Residuals;
 use crate::data::{Dataset, Form, block_rows};
-use crate::model::{Algorithm, COMPLETION, Criteria, Error, LARGEST_INPUT, Model, Observed, Pass, Purpose, Result};
+use crate::model::{
+    Algorithm, COMPLETION, Criteria, EXPLAINING_DRAWS, Error, LARGEST_INPUT, Model, Outputs, Pass, Purpose, Result,
+};
 
 /// Draws behind a score, for a network of at most [`SMALL_NETWORK`] weights and for a larger one.
 const DRAWS: [usize; 2] = [64, 16];
@@ -17,22 +20,6 @@ const THRESHOLD_EXAMPLES: [usize; 2] = [200, 5000];
 /// The work that a stop may wait for, in submissions, and the fewest examples that a threshold then rests on.
 const QUICK_SUBMISSIONS: f64 = 1.5;
 const QUICK_EXAMPLES: usize = 20;
-/// Keeps the logarithm of a squared distance from making much of one that is tiny anyway.
-const LEAST_SQUARED_DISTANCE: f64 = 0.05;
-
-/// How badly a cell fits, given its example's codes and the decoder's means.
-type CellMisfit<'a> = Box<dyn Fn(&Cell, &[f32], &[f32]) -> f64 + Sync + 'a>;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Misfit {
-    /// -log p of the cells that are present.
-    pub nll: f32,
-    /// Of the completed example.
-    pub criteria: Criteria,
-    pub worst_column: u32,
-    /// That column's reconstruction, in the network's units.
-    pub decoded: f32,
-}
 
 impl Inference<'_> {
     /// Fails as cancelled once it is told to `stop`.
@@ -41,7 +28,8 @@ impl Inference<'_> {
     }
 
     pub(crate) fn mean_nll(&mut self, data: &Dataset, examples: &[u32]) -> Result<f64> {
-        Ok(self.nlls(data, examples, &|| false)?.into_iter().map(f64::from).sum::<f64>() / examples.len() as f64)
+        let misfits = self.misfits_as_given(data, examples, &|| false)?;
+        Ok(misfits.iter().map(|it| f64::from(it.nll)).sum::<f64>() / examples.len() as f64)
     }
 
     /// How many examples a threshold should be estimated from.
@@ -76,88 +64,62 @@ impl Inference<'_> {
                 misfits[place].criteria[0] += nats_a_gap * gaps as f32;
             }
         }
-        Ok(misfits)
-    }
-
-    fn misfits_as_given(&mut self, data: &Dataset, examples: &[u32], stop: Stop) -> Result<Vec<Misfit>> {
-        let of_nll = |nll| Misfit { nll, criteria: [nll, 0.0], ..Misfit::default() };
-        let mut misfits = Vec::from_iter(self.nlls(data, examples, stop)?.into_iter().map(of_nll));
-        if matches!(data.form(), Form::Table { .. }) {
-            self.add_reconstructions_to(&mut misfits, data, examples)?;
+        if model.card.completion.is_some() {
+            let finite = misfits.iter_mut().map(|misfit| &mut misfit.criteria[0]).filter(|it| **it < f32::MAX);
+            finite.for_each(|nats| *nats = nats.max(0.0).ln_1p());
         }
         Ok(misfits)
     }
 
-    fn nlls(&mut self, data: &Dataset, examples: &[u32], stop: Stop) -> Result<Vec<f32>> {
-        let (model, pass, count) = (self.model, self.model.scoring_pass(), examples.len());
-        let (log_scale, mut all) = (model.log_scales(data), Vec::with_capacity(examples.len()));
-        let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
-        let (algorithm, log_draws) = (model.algorithm(), (model.usual_draws() as f64).ln());
-        self.pass_over_some(data, examples, pass, 1, 0, |examples, outputs| {
+    fn misfits_as_given(&mut self, data: &Dataset, examples: &[u32], stop: Stop) -> Result<Vec<Misfit>> {
+        let pass = self.model.scoring_pass();
+        let mut misfits = Vec::with_capacity(examples.len());
+        let nlls_of = self.model.nlls_of_batches(data);
+        let explain = matches!(data.form(), Form::Table { .. }).then(|| Explainer::new(self.model, data));
+        let check = |done: usize| if done < examples.len() && stop() { Err(Error::Cancelled) } else { Ok(()) };
+        self.pass_over_some(data, examples, pass, 1, 0, |batch, outputs| {
+            let first = misfits.len();
+            let of_nll = |nll| Misfit { nll, criteria: [nll, 0.0], ..Misfit::default() };
+            misfits.extend(nlls_of(batch, &outputs).into_iter().map(of_nll));
+            explain
+                .iter()
+                .filter(|_| pass == Pass::Explain)
+                .for_each(|it| it.add(batch, &outputs, &mut misfits[first..]));
+            check(misfits.len())
+        })?;
+        if let Some(explain) = explain.filter(|_| pass != Pass::Explain) {
+            let mut done = 0;
+            self.pass_over_some(data, examples, Pass::Explain, 1, 0, |batch, outputs| {
+                explain.add(batch, &outputs, &mut misfits[done..]);
+                done += batch.len();
+                check(done)
+            })?;
+        }
+        Ok(misfits)
+    }
+}
+
+impl Model {
+    /// Turns a batch's outputs of the scoring pass into its examples' -log p, in the user's units.
+    fn nlls_of_batches<'a>(&'a self, data: &'a Dataset) -> impl Fn(&[u32], &Outputs) -> Vec<f32> + 'a {
+        let (log_scale, residuals, largest_input) =
+            (self.log_scales(data), Residuals::new(self, data), self.largest_inputs(data));
+        let is_explained = self.scoring_pass() == Pass::Explain && self.architecture().model.is_variational();
+        let (algorithm, draws) = (self.algorithm(), if is_explained { EXPLAINING_DRAWS } else { self.usual_draws() });
+        move |examples, outputs| {
             let nlls: Vec<f64> = match &algorithm {
-                Algorithm::Autoencoder(_) => outputs.iwae_loss.iter().map(|&it| f64::from(it) + log_draws).collect(),
-                Algorithm::Pca(pca) => projections(&residuals, examples, &outputs).map(|it| pca.nll(&it)).collect(),
+                Algorithm::Autoencoder(_) => {
+                    outputs.iwae_loss.iter().map(|&it| f64::from(it) + (draws as f64).ln()).collect()
+                }
+                Algorithm::Pca(pca) => projections(&residuals, examples, outputs).map(|it| pca.nll(&it)).collect(),
             };
             // Only an extreme example overflows or is clipped, so it gets the highest value.
             let finite = |(nll, &example): (f64, &u32)| match (nll + log_scale(example as usize)) as f32 {
                 nll if nll.is_finite() && largest_input(example as usize).1 <= LARGEST_INPUT => nll,
                 _ => f32::MAX,
             };
-            all.extend(nlls.into_iter().zip(examples).map(finite));
-            if all.len() < count && stop() { Err(Error::Cancelled) } else { Ok(()) }
-        })?;
-        Ok(all)
-    }
-
-    /// The worst column lies the most deviations from its decoding; for PCA, from what the other columns predict.
-    fn add_reconstructions_to(&mut self, misfits: &mut [Misfit], data: &Dataset, rows: &[u32]) -> Result<()> {
-        let (model, algorithm, mut misfits) = (self.model, self.model.algorithm(), misfits.iter_mut());
-        let misfit_of: CellMisfit = match &algorithm {
-            Algorithm::Autoencoder(it) => Box::new(|cell, _, means| {
-                it.likelihood
-                    .residual_score(cell.feature, Observed { value: cell.value, error: cell.excess_error, means })
-            }),
-            Algorithm::Pca(pca) => {
-                let inverse = pca.inverse_covariance();
-                Box::new(move |cell, codes, _| {
-                    inverse.squared_deviations(cell.feature, cell.excess_error.copysign(cell.error), codes)
-                })
-            }
-        };
-        let (latent, width) = (model.architecture().latent, data.form().features());
-        let (residuals, largest_input) = (Residuals::new(model, data), model.largest_inputs(data));
-        self.pass_over_some(data, rows, Pass::Reconstruct, 1, 0, |rows, outputs| {
-            let (decoded, means) = (algorithm.cells(&outputs.decoded), outputs.decoded.len() / rows.len());
-            let keep_worse = |worst: (usize, f64), cell: Cell| {
-                let misfit = misfit_of(
-                    &cell,
-                    &outputs.codes[cell.row * latent..][..latent],
-                    &outputs.decoded[cell.row * means..][..means],
-                )
-                .abs();
-                // An overflow's NaN counts as the worst.
-                if misfit.total_cmp(&worst.1).is_ge() { (cell.feature, misfit) } else { worst }
-            };
-            let worst = residuals.fold(rows, &decoded, (0, 0.0), keep_worse);
-            let each = rows.iter().zip(worst).zip(decoded.chunks(width)).zip(&mut misfits);
-            for (((&row, (worst, _)), decoded), misfit) in each {
-                let (largest, size) = largest_input(row as usize);
-                let column = if size > LARGEST_INPUT { largest } else { worst };
-                (misfit.worst_column, misfit.decoded) = (column as u32, decoded[column]);
-                misfit.criteria[1] = model.log_distance(data, row);
-            }
-            Ok(())
-        })
-    }
-}
-
-impl Model {
-    /// How far a row lies from the columns' medians, in their spreads.
-    fn log_distance(&self, data: &Dataset, row: u32) -> f32 {
-        let cells = data.stored_row(row as usize).iter().zip(data.origin()).zip(&self.card.medians_and_spreads);
-        let distances = cells.map(|((&cell, origin), [median, spread])| (origin + f64::from(cell) - median) / spread);
-        let squared: f64 = distances.filter(|it| !it.is_nan()).map(|it| it * it).sum();
-        (squared.min(f64::MAX) + LEAST_SQUARED_DISTANCE).ln() as f32
+            nlls.into_iter().zip(examples).map(finite).collect()
+        }
     }
 
     /// The draws behind a score, and behind `nll` unless more are asked for.
@@ -172,6 +134,8 @@ impl Model {
 
     fn scoring_pass(&self) -> Pass {
         match self.algorithm() {
+            _ if self.card.completion.is_some() => Pass::Explain,
+            Algorithm::Pca(_) if matches!(self.form(), Form::Table { .. }) => Pass::Explain,
             Algorithm::Pca(_) => Pass::Reconstruct,
             Algorithm::Autoencoder(_) => {
                 Pass::Measure { draws: self.usual_draws(), labelled: false, purpose: Purpose::Score }

@@ -2,6 +2,7 @@
 
 mod complete;
 mod evaluate;
+mod explain;
 mod fill;
 mod gaps;
 mod inference;

@@ -31,7 +31,7 @@ impl Inference<'_> {
         let classes = if matches!(pass, Pass::Measure { labelled: true, .. }) { model.classes_of(data)? } else { None };
         let (program, values) = self.program(pass, holds_bytes(data))?;
         let mut feed = model.feed(program, data, classes.as_deref(), Some(examples.len() * rounds))?;
-        let shared_noise = matches!(pass, Pass::Measure { purpose: Purpose::Score, .. });
+        let shared_noise = matches!(pass, Pass::Explain | Pass::Measure { purpose: Purpose::Score, .. });
         let batches = examples.chunks(program.plan().graph.batch).zip(0..);
         let mut steps = batches.flat_map(|(batch, index)| {
             let key = noise_key(seed, if shared_noise { 0 } else { index });

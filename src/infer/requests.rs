@@ -73,7 +73,7 @@ impl Inference<'_> {
                 if !model.schema().has_only_numbers() {
                     // Codes say nothing of a time, so it stays as it is.
                     let columns = (0..model.form().features()).cycle();
-                    for ((cell, given), column) in cells.iter_mut().zip(model.exact_rows(data, rows)).zip(columns) {
+                    for ((cell, given), column) in cells.iter_mut().zip(data.examples(rows)).zip(columns) {
                         *cell = if model.schema().is_scored(column) || given.is_nan() { *cell } else { given };
                     }
                 }

@@ -2,9 +2,9 @@
 
 use super::Inference;
 use super::complete::Method;
-use super::misfit::Misfit;
+use super::explain::Misfit;
 use super::passes::all_of;
-use crate::data::{Dataset, Form, Schema, Scores, block_rows};
+use crate::data::{Dataset, Domain, Form, Schema, Scores, block_rows};
 use crate::model::{FALSE_ALARMS, Model, Result, require};
 
 /// The p-value below which a row's worst cell may have misled its reconstruction.
@@ -30,7 +30,7 @@ impl Inference<'_> {
         let mut values = Vec::from_iter(misfits.iter().map(score));
         let is_table = matches!(data.form(), Form::Table { .. });
         if is_table {
-            raise_for_changed_constants(model, data, &mut values, &mut misfits);
+            raise_for_unseen_values(model, data, &mut values, &mut misfits);
         }
         let mut scores = Scores {
             anomalies: values.iter().map(|&score| score > threshold).collect(),
@@ -56,7 +56,7 @@ impl Inference<'_> {
             let columns = Vec::from_iter(rows.iter().map(|&row| misfits[row as usize].worst_column));
             let cells = match &model.card.completion {
                 Some(completion) => {
-                    let (mut cells, is_worst) = (model.exact_rows(data, rows), |place, it| columns[place] == it as u32);
+                    let (mut cells, is_worst) = (data.examples(rows), |place, it| columns[place] == it as u32);
                     cells
                         .chunks_mut(features)
                         .zip(&columns)
@@ -66,7 +66,7 @@ impl Inference<'_> {
                 }
                 None => {
                     let completed = self.completed(data, rows, Some(&columns), &|| false)?;
-                    model.exact_rows(&completed, &all_of(&completed))
+                    completed.examples(&all_of(&completed))
                 }
             };
             for ((&row, &column), cells) in rows.iter().zip(&columns).zip(cells.chunks(features)) {
@@ -100,18 +100,21 @@ fn hide(schema: &Schema, row: &mut [f64], column: usize) {
     }
 }
 
-/// A column that never varied has no scale to judge a change by. But what n rows never showed has a p-value of at most
-/// 1 / (n + 1), in any units.
-fn raise_for_changed_constants(model: &Model, data: &Dataset, scores: &mut [f32], misfits: &mut [Misfit]) {
-    let ranges = model.scaler.ranges.iter().enumerate().filter(|(column, _)| model.schema().is_scored(*column));
-    let constants = Vec::from_iter(ranges.filter(|(_, it)| it.min == it.max).map(|(column, it)| (column, it.min)));
+/// A column that never varied has no scale to judge a change by, and a category with no rare levels says nothing of a new
+/// one. But what n rows never showed has a p-value of at most 1 / (n + 1), in any units.
+fn raise_for_unseen_values(model: &Model, data: &Dataset, scores: &mut [f32], misfits: &mut [Misfit]) {
+    let is_closed = |(column, range): &(usize, [f64; 2])| match model.schema().domain(*column) {
+        Domain::Levels { names, repeated } => *repeated == names.len() && model.schema().is_own(*column),
+        _ => range[0] == range[1] && model.schema().is_scored(*column),
+    };
+    let closed = Vec::from_iter(model.scaler.ranges.iter().map(|it| [it.min, it.max]).enumerate().filter(is_closed));
     let Some(least) = model.card.calibration.threshold((model.training.position.examples as f64 + 1.0).recip()) else {
         return;
     };
     for (row, (score, misfit)) in scores.iter_mut().zip(misfits).enumerate().filter(|(_, (it, _))| **it <= least) {
-        let changed = constants.iter().find(|&&(column, constant)| {
+        let changed = closed.iter().find(|&&(column, [min, max])| {
             let value = data.cell(row, column);
-            (value - constant).abs() > ROUNDING * constant.abs()
+            (value - value.clamp(min, max)).abs() > ROUNDING * max.abs()
         });
         if let Some(&(column, _)) = changed {
             (*score, misfit.worst_column) = (least.next_up().min(f32::MAX), column as u32);

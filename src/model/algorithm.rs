@@ -21,6 +21,9 @@ pub(crate) enum Pass {
     Reconstruct,
     /// The decoding of codes that are fed in place of examples.
     Decode,
+    /// As `Reconstruct`, with all else that a table's score needs: the clusters' density and, for a mixed likelihood,
+    /// the KL and the IWAE loss of a few draws.
+    Explain,
     /// So many outputs of the completion network, for its variables in place of examples.
     Predict { outputs: usize },
     /// An autoencoder's losses.
@@ -50,12 +53,17 @@ impl Model {
                 let codes = graph.examples(Source::floats(self.architecture().latent))?.input;
                 outputs.decoded = Some(algorithm.decode(&mut graph, codes)?);
             }
-            Pass::Encode | Pass::Draw | Pass::Reconstruct => {
+            Pass::Explain if self.card.completion.is_some() => outputs = Autoencoder::new(self).explain(&mut graph)?,
+            Pass::Encode | Pass::Draw | Pass::Reconstruct | Pass::Explain => {
                 let examples = graph.examples(self.source(bytes))?;
                 let codes = algorithm.encode(&mut graph, examples, pass == Pass::Draw)?;
                 outputs.codes = Some(codes);
-                outputs.decoded =
-                    (pass == Pass::Reconstruct).then(|| algorithm.decode(&mut graph, codes)).transpose()?;
+                if matches!(pass, Pass::Reconstruct | Pass::Explain) {
+                    outputs.decoded = Some(algorithm.decode(&mut graph, codes)?);
+                }
+                if pass == Pass::Explain {
+                    outputs.density = self.card.clusters.density(&mut graph, examples.target)?;
+                }
             }
         }
         let outputs = outputs.declare(&mut graph);
@@ -67,7 +75,7 @@ impl Algorithm<'_> {
     /// The tensors that its graphs need beyond the model's own.
     pub fn derived_weights(&self) -> Weights {
         match self {
-            Self::Autoencoder(it) => it.prior(false).derived_weights(),
+            Self::Autoencoder(it) => it.derived_weights(),
             Self::Pca(it) => it.derived_weights(),
         }
     }

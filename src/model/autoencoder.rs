@@ -5,7 +5,12 @@ use super::likelihood::{Distribution, LikelihoodSettings};
 use super::prior::Prior;
 use super::{Architecture, Model, OutputValues, Result};
 use crate::data::Form;
-use crate::graph::{Axis, Examples, Graph, Source, Value};
+use crate::graph::{Axis, Examples, Graph, Source, Target, Value, Weights};
+
+/// Behind a mixed likelihood's `nll` in a score. More would cost most of the time, and change no score.
+pub(crate) const EXPLAINING_DRAWS: usize = 2;
+/// A graph uses each tensor in one layer, so the decoder of the mean codes has copies with this prefix.
+const SECOND_COPY: &str = "of_means.";
 
 pub(crate) struct Autoencoder<'a> {
     pub(super) model: &'a Model,
@@ -27,6 +32,7 @@ pub(crate) enum Purpose {
 
 /// A batch's losses.
 pub(super) struct Losses {
+    pub target: Target,
     /// -log p(x|z) of each cell and draw.
     pub cells: Value,
     /// The terms of any completion network's loss.
@@ -103,8 +109,9 @@ impl<'a> Autoencoder<'a> {
         };
         if !self.is_variational() {
             let (cells, sums) = reconstruct(graph, encoded)?;
-            let outputs = OutputValues { iwae_loss: Some(sums), reconstruction: Some(sums), ..Default::default() };
-            return Ok(Losses { cells, completion, outputs });
+            let [codes, iwae_loss, reconstruction] = [encoded, sums, sums].map(Some);
+            let outputs = OutputValues { codes, iwae_loss, reconstruction, ..Default::default() };
+            return Ok(Losses { target: examples.target, cells, completion, outputs });
         }
         let z = graph.draw(encoded, draws)?;
         let relative = prior_means.map_or(Ok(encoded), |means| graph.relative_to(encoded, means))?;
@@ -121,7 +128,28 @@ impl<'a> Autoencoder<'a> {
         let [codes, iwae_loss, reconstruction, kl, kl_by_latent] =
             [codes, graph.negate(log_total_weight), reconstruction, kl, kl_by_latent].map(Some);
         let outputs = OutputValues { codes, iwae_loss, reconstruction, kl, kl_by_latent, ..Default::default() };
-        Ok(Losses { cells, completion, outputs })
+        Ok(Losses { target: examples.target, cells, completion, outputs })
+    }
+
+    /// The outputs of [`Pass::Explain`](super::Pass::Explain), which share one run of the encoder.
+    pub(super) fn explain(&self, graph: &mut Graph) -> Result<OutputValues> {
+        let Losses { target, outputs: OutputValues { codes, iwae_loss, kl, .. }, .. } =
+            self.losses(graph, false, EXPLAINING_DRAWS, self.prior(false), Purpose::Score)?;
+        let again = Vec::from_iter(self.decoder.iter().map(|layer| layer.renamed(SECOND_COPY)));
+        let decoded = codes.map(|codes| sequential(&again, graph, codes)).transpose()?;
+        let density = self.model.card.clusters.density(graph, target)?;
+        Ok(OutputValues { decoded, iwae_loss, kl, density, ..Default::default() })
+    }
+
+    /// The tensors that its graphs need beyond the model's own.
+    pub(super) fn derived_weights(&self) -> Weights {
+        let own = self
+            .model
+            .weights
+            .iter()
+            .filter(|(name, _)| name.starts_with("decoder.") && self.model.card.completion.is_some());
+        let copies = own.map(|(name, array)| (format!("{SECOND_COPY}{name}"), array.clone()));
+        self.prior(false).derived_weights().into_iter().chain(copies).collect()
     }
 
     /// The losses that this purpose needs, with so many draws of z.

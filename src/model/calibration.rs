@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 /// The share of ordinary examples that are flagged, unless another is asked for.
 pub const FALSE_ALARMS: f64 = 0.01;
 
-/// The ways in which an example can be strange: its -log p(x), and a row's log distance from the columns' medians. The
-/// first alone is fooled by far rows that are easy to encode, and by a skewed column's wide deviation.
+/// The ways in which an example can be strange: by how badly the model fits it, and for a row by -log of its density
+/// under the table's clusters. The first alone is fooled by far rows that are easy to encode.
 pub(crate) type Criteria = [f32; 2];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,15 +4,17 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Result;
 use super::quantiles::Quantiles;
 use super::variable::{Marginal, Subject, Variable};
+use super::{Result, gaps};
 use crate::data::{DAY, Dataset, Derivation, Domain, Schema, weekday};
 
 /// The rows that the marginals are taken from.
 const MOST_ROWS: usize = 250_000;
 /// A category's commonest levels, which have a logit each.
 const MOST_LEVELS: usize = 1024;
+/// A cell that is shown, but is no level. A number with it has no interval either.
+const NO_LEVEL: f32 = -1.0;
 /// A table of so many rows can train the larger network.
 pub(crate) const LARGE_TABLE: usize = 8192;
 
@@ -20,21 +22,30 @@ pub(crate) const LARGE_TABLE: usize = 8192;
 pub(crate) struct Completion {
     /// In the order in which they are drawn.
     pub variables: Vec<Variable>,
-    pub hidden: Vec<usize>,
+    /// Each column whose gaps have no variable, with their share of its cells.
+    pub random_gaps: Vec<(usize, f64)>,
+    /// Of its hidden layers.
+    pub width: usize,
+    pub depth: usize,
+    /// The share of training rows that are completed in the order of drawing. That sharpens samples, and blunts fills.
+    pub in_order: f32,
 }
 
 impl Completion {
     /// For a training table, and a model of so many classes.
     pub(super) fn fit(data: &Dataset, classes: usize) -> Self {
-        let (schema, rows) = (data.schema(), data.sample_of_rows(MOST_ROWS));
+        let rows = data.sample_of_rows(MOST_ROWS);
         let levels = |own| Marginal::Levels { own, others: vec![] };
-        let of_column = |column: usize| {
-            let has_gaps = schema.is_own(column) && rows.iter().any(|&row| data.cell(row, column).is_nan());
-            let gap = has_gaps.then(|| Variable { of: Subject::Gap(column), marginal: levels(2) });
-            gap.into_iter().chain(variable(data, &rows, column))
-        };
         let mut variables: Vec<Variable> =
-            (0..data.form().features()).into_par_iter().flat_map_iter(of_column).collect();
+            (0..data.form().features()).into_par_iter().filter_map(|it| variable(data, &rows, it)).collect();
+        let mut random_gaps = Vec::new();
+        for (column, has_pattern) in gaps::have_pattern(data).into_iter().enumerate() {
+            match rows.iter().filter(|&&row| data.stored_row(row)[column].is_nan()).count() {
+                0 => {}
+                _ if has_pattern => variables.push(Variable { of: Subject::Gap(column), marginal: levels(2) }),
+                gaps => random_gaps.push((column, gaps as f64 / rows.len() as f64)),
+            }
+        }
         variables.extend((classes > 0).then(|| Variable { of: Subject::Class, marginal: levels(classes) }));
         // Fine categories often settle coarse ones, as a town does its country.
         variables.sort_by_key(|it| match (it.of, &it.marginal) {
@@ -43,7 +54,8 @@ impl Completion {
             (_, Marginal::Levels { own, .. }) => (2, usize::MAX - own),
             _ => (3, 0),
         });
-        Self { variables, hidden: if data.len() < LARGE_TABLE { vec![128; 2] } else { vec![256; 3] } }
+        let (width, depth, in_order) = if data.len() < LARGE_TABLE { (96, 2, 0.0) } else { (192, 3, 0.4) };
+        Self { variables, random_gaps, width, depth, in_order }
     }
 
     /// The variables with a mixture of logistics.
@@ -54,6 +66,21 @@ impl Completion {
         })
     }
 
+    /// The gap variables of the columns that a variable is made from.
+    pub fn gap_variables(&self, schema: &Schema, subject: Subject) -> Vec<usize> {
+        let sources = match subject {
+            Subject::Cell(column) | Subject::Day(column) => match schema.derivation(column) {
+                None => vec![column],
+                Some((_, Derivation::Lag(_))) => vec![],
+                Some((end, Derivation::Since(start))) => vec![start, end],
+                Some((source, _)) => vec![source],
+            },
+            Subject::Class | Subject::Gap(_) => vec![],
+        };
+        let gap_of = |column| self.variables.iter().position(|it| it.of == Subject::Gap(column));
+        sources.into_iter().filter_map(gap_of).collect()
+    }
+
     /// What training adds to each row: a cell for each variable, and then the interval of each continuous one.
     pub(super) fn training_features(&self) -> usize {
         self.variables.len() + 2 * self.continuous().count()
@@ -62,12 +89,19 @@ impl Completion {
     /// The table with those features after its own.
     pub fn training_data(&self, schema: &Schema, data: &Dataset, classes: Option<&[u32]>) -> Result<Dataset> {
         let (features, continuous) = (data.form().features(), Vec::from_iter(self.continuous()));
+        let gaps = Vec::from_iter(self.variables.iter().map(|it| self.gap_variables(schema, it.of)));
         Ok(data.mapped(features + self.training_features(), |row, cells| {
             let value = |it: &Variable| it.of.value(schema, |column| data.cell(row, column), classes.map(|it| it[row]));
             let (own, added) = cells.split_at_mut(features);
             let (encoded, intervals) = added.split_at_mut(self.variables.len());
             own.copy_from_slice(data.stored_row(row));
             encoded.iter_mut().zip(&self.variables).for_each(|(cell, it)| *cell = it.marginal.encode(value(it)));
+            // If such a gap looked like a hidden cell, rows with nothing shown would have gaps too often.
+            for (index, gaps) in gaps.iter().enumerate() {
+                if gaps.iter().any(|&gap| encoded[gap] == 1.0) {
+                    encoded[index] = NO_LEVEL;
+                }
+            }
             for (ends, &(index, quantiles)) in intervals.as_chunks_mut().0.iter_mut().zip(&continuous) {
                 let value = value(&self.variables[index]);
                 *ends = if value.is_nan() { [f32::NAN; 2] } else { quantiles.interval(value) };
@@ -85,8 +119,8 @@ impl Completion {
         row.iter_mut().enumerate().filter(|(column, _)| !schema.is_scored(*column)).for_each(|(_, it)| *it = f64::NAN);
     }
 
-    /// Gives a row's gaps the values of the variables, and then empties the cells whose gap variable says so.
-    pub fn write_row(&self, schema: &Schema, values: &[f64], row: &mut [f64]) {
+    /// Gives a row's gaps the values of the variables, and then empties these cells, and those whose gap variable says so.
+    pub fn write_row(&self, schema: &Schema, values: &[f64], emptied: &[usize], row: &mut [f64]) {
         let each = || self.variables.iter().zip(values);
         for (variable, &value) in each() {
             if let Subject::Cell(column) = variable.of
@@ -107,18 +141,21 @@ impl Completion {
                 row[end] = row[start] + row[since];
             }
         }
-        for (variable, _) in each().filter(|&(it, &value)| matches!(it.of, Subject::Gap(_)) && value == 1.0) {
-            variable.of.column().into_iter().for_each(|column| row[column] = f64::NAN);
-        }
+        let gaps = each().filter(|&(it, &value)| matches!(it.of, Subject::Gap(_)) && value == 1.0);
+        gaps.filter_map(|(it, _)| it.of.column())
+            .chain(emptied.iter().copied())
+            .for_each(|column| row[column] = f64::NAN);
         schema.derive_times(row);
     }
 
     pub(super) fn is_sensible(&self, features: usize) -> bool {
         let fits = |it: &Variable| it.of.column().is_none_or(|column| column < features) && it.marginal.is_sensible();
-        !self.variables.is_empty()
+        self.random_gaps.iter().all(|it| it.0 < features)
+            && (0.0..=1.0).contains(&self.in_order)
+            && !self.variables.is_empty()
             && self.variables.iter().all(fits)
-            && super::option_value::widths(&self.hidden).is_ok()
-            && !self.hidden.is_empty()
+            && (1..=1 << 12).contains(&self.width)
+            && (1..=32).contains(&self.depth)
     }
 }
 

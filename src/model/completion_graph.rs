@@ -2,8 +2,8 @@
 
 use super::Result;
 use super::completion::Completion;
-use super::layers::{Layer, sequential};
-use crate::graph::{Activation, Array, COMPONENTS, Graph, Layout, Mask, Slot, Source, Target, Value, Weights};
+use super::variable::Subject;
+use crate::graph::{Activation, Array, COMPONENTS, Graph, Mask, Slot, Source, Target, Value, Weights};
 
 /// What the names of its tensors start with.
 pub(crate) const COMPLETION: &str = "completion.";
@@ -21,7 +21,7 @@ const FEW_OUTPUTS: usize = 32;
 impl Completion {
     /// The terms of the loss. The batch has the features of [`Completion::training_data`] from the `first`.
     pub(super) fn losses(&self, graph: &mut Graph, target: Target, first: usize) -> Result<Vec<Value>> {
-        let mask = graph.mask(first, self.variables.len());
+        let mask = graph.mask(first, self.variables.len(), self.in_order);
         let (hidden, mut terms) = (self.hidden_layers(graph, target, first, Some(mask))?, Vec::new());
         let ends = (first + self.variables.len()..).step_by(2);
         let numbers = Vec::from_iter(self.continuous().map(|(index, _)| first + index).zip(ends));
@@ -67,8 +67,7 @@ impl Completion {
             values.resize(outputs * width, 0.0);
             (format!("{PREDICTING_LAYER}.{part}"), Array { shape, values })
         };
-        let inputs = self.hidden[self.hidden.len() - 1];
-        (outputs, Weights::from([tensor("weight", vec![outputs, inputs]), tensor("bias", vec![outputs])]))
+        (outputs, Weights::from([tensor("weight", vec![outputs, self.width]), tensor("bias", vec![outputs])]))
     }
 
     /// Spreads out the mixtures of random weights.
@@ -80,15 +79,21 @@ impl Completion {
     }
 
     fn hidden_layers(&self, graph: &mut Graph, target: Target, first: usize, mask: Option<Mask>) -> Result<Value> {
+        let has_gaps = self.variables.iter().any(|it| matches!(it.of, Subject::Gap(_)));
         let slots = (first..).zip(&self.variables).flat_map(|(feature, it)| match it.marginal.levels() {
-            Some(levels) => Slot::one_hot(feature, levels).collect(),
+            Some(levels) => {
+                Slot::one_hot(feature, levels).chain(has_gaps.then_some(Slot::IsPresent(feature))).collect()
+            }
             None => vec![Slot::Value(feature), Slot::IsPresent(feature)],
         });
         let input = graph.encode_cells(target, &Vec::from_iter(slots), mask)?;
-        let layers = self.hidden.iter().enumerate().flat_map(|(index, &width)| {
-            let dense = Layer::Dense { name: format!("{COMPLETION}dense.{index}"), output: Layout::Plain(width) };
-            [dense, Layer::Activation(Activation::Silu)]
-        });
-        sequential(&Vec::from_iter(layers), graph, input)
+        let first = graph.dense(&format!("{COMPLETION}dense.0"), input, self.width)?;
+        let mut x = graph.activate(first, Activation::Silu);
+        for index in 1..self.depth {
+            let linear = graph.dense(&format!("{COMPLETION}dense.{index}"), x, self.width)?;
+            x = graph.activate(linear, Activation::Silu);
+        }
+        // The skip connection carries the straight-line ties between columns.
+        Ok(graph.add(x, first)?)
     }
 }

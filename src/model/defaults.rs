@@ -64,6 +64,9 @@ pub(super) fn architecture(
         .try_for_each(|(option, given)| require(!(pca && given), option, "does not apply to pca"))?;
 
     let (latent, hidden, conv) = if pca { (form.features().min(16), vec![], vec![]) } else { sizes(form) };
+    // It leaves samples to its completion network, so it can be narrower.
+    let hidden =
+        if likelihood == Likelihood::Mixed { hidden.iter().map(|width| width * 3 / 4).collect() } else { hidden };
     let conv = options.conv.clone().unwrap_or(if options.hidden.is_some() { vec![] } else { conv });
     let hidden = options.hidden.clone().unwrap_or(if conv.is_empty() { hidden } else { vec![] });
     let unit_range = needs_unit_range || (!table && within_unit && scaling == Scaling::None);
@@ -116,6 +119,7 @@ pub(super) fn recipe(
 ) -> Result<Recipe> {
     let model = architecture.model;
     let by_count = match examples {
+        0..LARGE_TABLE if architecture.likelihood == Likelihood::Mixed => 128,
         LARGE_TABLE..200_000 if architecture.likelihood == Likelihood::Mixed => 256,
         0..1024 => 32,
         1024..4096 => 64,

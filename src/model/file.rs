@@ -9,6 +9,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
+use super::clusters::CLUSTERS;
 use super::migrate::from_format_1;
 use super::scaler::{ColumnStatistics, Scaler};
 use super::state::{Position, TrainingState};
@@ -44,7 +45,11 @@ impl Model {
         let inputs = self.input_tensors();
         let of_training =
             Vec::from_iter(self.training.tensors.iter().map(|(name, it)| (format!("{TRAINING}{name}"), it)));
-        let floats = self.weights.iter().chain(of_training.iter().map(|(name, array)| (name, *array)));
+        let floats = self
+            .weights
+            .iter()
+            .chain(&self.card.clusters.tensors)
+            .chain(of_training.iter().map(|(name, array)| (name, *array)));
         let floats = floats.map(|(name, it)| (name.as_str(), view(Dtype::F32, it.shape.clone(), &it.values)));
         let doubles = INPUTS.into_iter().zip(&inputs).map(|(name, it)| (name, view(Dtype::F64, vec![it.len()], it)));
         let tensors: Vec<_> = floats.chain(doubles).collect();
@@ -102,7 +107,7 @@ impl Model {
                 ));
             }
         };
-        let Metadata::<Card, Position> { card, position, .. } = Metadata::deserialize(current).map_err(damaged)?;
+        let Metadata::<Card, Position> { mut card, position, .. } = Metadata::deserialize(current).map_err(damaged)?;
 
         let mut training = TrainingState { position, tensors: Weights::new() };
         let (mut weights, mut doubles) = (Weights::new(), BTreeMap::<_, Vec<f64>>::new());
@@ -114,6 +119,7 @@ impl Model {
                     let array = Array { shape: tensor.shape().to_vec(), values };
                     match name.strip_prefix(TRAINING) {
                         Some(name) => training.tensors.insert(name.into(), array),
+                        None if name.starts_with(CLUSTERS) => card.clusters.tensors.insert(name.clone(), array),
                         None => weights.insert(name.clone(), array),
                     };
                 }

@@ -40,6 +40,14 @@ impl Layer {
         }
     }
 
+    /// The same dense layer under a longer name. Other layers stay as they are.
+    pub fn renamed(&self, prefix: &str) -> Self {
+        match self {
+            Self::Dense { name, output } => Self::Dense { name: format!("{prefix}{name}"), output: *output },
+            other => other.clone(),
+        }
+    }
+
     /// How many inputs each output has, given the shape of its weights.
     pub fn fan_in(&self, weights: &[usize]) -> usize {
         match self {

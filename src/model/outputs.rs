@@ -17,6 +17,8 @@ pub(crate) struct Outputs<T = Vec<f32>> {
     pub kl_by_latent: T,
     /// The completion network's loss.
     pub completion: T,
+    /// A row's, under the mixture of its table's clusters.
+    pub density: T,
 }
 
 pub(crate) type OutputValues = Outputs<Option<Value>>;
@@ -31,12 +33,21 @@ impl OutputValues {
     /// Names what a step of that graph gave.
     pub fn name(&self, received: Vec<Vec<f32>>) -> Outputs {
         let mut received = received.into_iter();
-        let [codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion] =
+        let [codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion, density] =
             self.in_order().map(|value| value.and_then(|_| received.next()).unwrap_or_default());
-        Outputs { codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion }
+        Outputs { codes, decoded, iwae_loss, reconstruction, kl, kl_by_latent, completion, density }
     }
 
-    fn in_order(&self) -> [Option<Value>; 7] {
-        [self.codes, self.decoded, self.iwae_loss, self.reconstruction, self.kl, self.kl_by_latent, self.completion]
+    fn in_order(&self) -> [Option<Value>; 8] {
+        [
+            self.codes,
+            self.decoded,
+            self.iwae_loss,
+            self.reconstruction,
+            self.kl,
+            self.kl_by_latent,
+            self.completion,
+            self.density,
+        ]
     }
 }

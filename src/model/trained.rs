@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scaler::{ColumnStatistics, Scaler, check_unit_range};
 use super::state::TrainingState;
-use super::{Architecture, Calibration, Completion, Epoch, Error, ModelKind, Recipe, Result};
+use super::{Architecture, Calibration, Clusters, Completion, Epoch, Error, ModelKind, Recipe, Result};
 use crate::data::{Conventions, Dataset, Expected, Form, Labels, Schema, Values};
 use crate::exec::{Feed, Program};
 use crate::graph::{Array, Layout, Source, Weights, Window};
@@ -33,9 +33,8 @@ pub(crate) struct Card {
     pub threshold: Option<f32>,
     #[serde(default)]
     pub calibration: Calibration,
-    /// Of each column of a table. A spread is a deviation, estimated from the column's deciles.
     #[serde(default)]
-    pub medians_and_spreads: Vec<[f64; 2]>,
+    pub clusters: Clusters,
     /// The columns that count or tell the time.
     #[serde(default)]
     pub clocks: Vec<usize>,
@@ -183,15 +182,6 @@ impl Model {
             return Err(Error::OtherForm { expected, found });
         }
         Ok(())
-    }
-
-    /// Some rows of a table, one after another, with their times to the last digit.
-    pub(crate) fn exact_rows(&self, data: &Dataset, rows: &[u32]) -> Vec<f64> {
-        let features = self.form().features();
-        let cells = rows.iter().flat_map(|&row| (0..features).map(move |column| data.cell(row as usize, column)));
-        let mut cells = Vec::from_iter(cells);
-        cells.chunks_mut(features).for_each(|row| self.schema().restore_times(row));
-        cells
     }
 
     /// What turns each example's -log density from the network's units into the user's.

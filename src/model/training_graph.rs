@@ -2,7 +2,7 @@
 
 use super::autoencoder::Losses;
 use super::layers::Layer;
-use super::{Autoencoder, COMPLETION, Completion, LrScaling, Purpose, Recipe, Result};
+use super::{Autoencoder, COMPLETION, Completion, LARGE_TABLE, LrScaling, Purpose, Recipe, Result};
 use crate::graph::{Adam, Graph, Value, Weights};
 
 /// Under [`LrScaling::FanIn`], a layer with so many inputs has the rate as it is given.
@@ -11,6 +11,8 @@ const USUAL_FAN_IN: f32 = 400.0;
 const HIGHEST_RATE_SCALE: f32 = 7.0;
 /// The encoder's last layer sets the noise that the decoder sees, so it moves slower. The decoder's can move faster.
 const LAST_LAYERS_RATE_SCALES: [f32; 2] = [0.6, 2.5];
+/// A small table gets the steps that its completion network needs. Its VAE finds anomalies better if it learns less.
+const SMALL_TABLE_RATE_SCALE: f32 = 0.3;
 /// The posterior starts narrow, so that the decoder sees the codes, and not noise, from the first step.
 const INITIAL_LOG_VARIANCE: f32 = -4.0;
 
@@ -19,7 +21,7 @@ impl Autoencoder<'_> {
     pub fn training_graph(&self, bytes: bool, batch: usize) -> Result<Graph> {
         let Recipe { importance_samples, weight_decay, clip_norm, ema, lr_scaling, freeze, .. } = *self.model.recipe();
         let (mut graph, draws) = (Graph::new(batch)?, importance_samples.unwrap_or(1));
-        let Losses { cells, completion, outputs } =
+        let Losses { cells, completion, outputs, .. } =
             self.losses(&mut graph, bytes, draws, self.prior(true), Purpose::Validate)?;
         let bound = outputs.iwae_loss.filter(|_| importance_samples.is_some());
         // By cell, as sums would make the step a dispatch longer.
@@ -68,12 +70,15 @@ impl Autoencoder<'_> {
     /// Adam moves each weight by about the rate, so a layer's outputs move the more, the more inputs they have.
     fn rate_scale(&self, graph: &Graph, tensor: &str) -> f32 {
         let shape = graph.tensors().find(|(name, _)| *name == tensor).map_or(&[][..], |(_, shape)| shape);
+        let is_small_table =
+            self.model.card.completion.is_some() && self.model.training.position.examples < LARGE_TABLE;
+        let by_model = if is_small_table { SMALL_TABLE_RATE_SCALE } else { 1.0 };
         let of_half = |(layers, last_scale): (&Vec<Layer>, f32)| {
             let index = layers
                 .iter()
                 .position(|layer| layer.name().is_some_and(|it| Some(it) == tensor.strip_suffix(".weight")))?;
             let by_fan_in = (USUAL_FAN_IN / layers[index].fan_in(shape) as f32).sqrt();
-            Some(by_fan_in * if index + 1 == layers.len() { last_scale } else { 1.0 })
+            Some(by_model * by_fan_in * if index + 1 == layers.len() { last_scale } else { 1.0 })
         };
         let of_completion =
             (tensor.starts_with(COMPLETION) && shape.len() == 2).then(|| (USUAL_FAN_IN / shape[1] as f32).sqrt());

@@ -38,7 +38,7 @@ impl Model {
             classes,
             threshold: None,
             calibration: Default::default(),
-            medians_and_spreads: vec![],
+            clusters: Default::default(),
             clocks: vec![],
             glitched: vec![],
             history: vec![],

@@ -32,7 +32,10 @@ impl Model {
         let counted =
             class_counts.len() == classes.len() && (classes.is_empty() || class_counts.iter().any(|&it| it > 0));
         ensure(counted && classes.is_empty() != (architecture.model == ModelKind::Cvae), "its classes do not suit it")?;
-        ensure(self.card.calibration.is_sensible(), "its calibration is impossible")?;
+        ensure(
+            self.card.calibration.is_sensible() && self.card.clusters.is_sensible(features),
+            "its calibration is impossible",
+        )?;
         let is_column = |&column: &usize| column < features && matches!(form, Form::Table { .. });
         ensure(self.card.clocks.iter().all(is_column), "its clocks are not among its columns")?;
 

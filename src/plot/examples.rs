@@ -5,7 +5,8 @@ use std::io::Cursor;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{ImageFormat, RgbImage};
 
-use super::error::{PlotError, count_rows};
+use super::error::{PlotError, count_rows, expect_count};
+use crate::data::Schema;
 
 /// A chart of a table has a panel for each of this many columns, from the first.
 pub(super) const COLUMNS_SHOWN: usize = 24;
@@ -62,9 +63,21 @@ impl Table<'_> {
         count_rows("table rows", self.values, self.columns.len())
     }
 
+    /// Its rows and those of another table, which must have as many columns.
+    pub(super) fn count_beside(&self, sampled: Table) -> Result<[usize; 2], PlotError> {
+        let own = self.count()?;
+        expect_count("sampled columns", self.columns.len(), sampled.columns.len())?;
+        Ok([own, sampled.count()?])
+    }
+
     pub(super) fn column(&self, index: usize) -> Vec<f64> {
         self.values.iter().skip(index).step_by(self.columns.len()).copied().collect()
     }
+}
+
+/// The first of a table's own columns.
+pub(super) fn shown_columns(table: Table, schema: &Schema) -> Vec<usize> {
+    (0..table.columns.len()).filter(|&it| schema.is_own(it)).take(COLUMNS_SHOWN).collect()
 }
 
 pub(super) fn png_bytes(picture: &RgbImage) -> Result<Vec<u8>, PlotError> {

@@ -1,47 +1,83 @@
 //! Histograms: real against sampled columns, and anomaly scores.
 
-use plotters::style::{Color, RGBAColor};
+use plotters::style::{Color, RGBAColor, RGBColor};
 
 use super::axis::{Axis, Span, Ticks};
 use super::chart::{Chart, Panel, Point, Primitive};
-use super::error::{PlotError, count_rows, expect_count};
-use super::examples::{COLUMNS_SHOWN, Table};
+use super::error::{PlotError, count_rows};
+use super::examples::{Table, shown_columns};
 use super::palette::{BLUE, INK, ORANGE, RED};
 use super::text::number;
+use crate::data::{Domain, Schema};
 
 const COLUMN_BINS: f64 = 28.0;
+/// More have no room for their names.
+const FEW_LEVELS: usize = 4;
 const SCORE_BINS: f64 = 60.0;
 
+pub(super) const REAL_AND_SAMPLED: [(&str, RGBColor); 2] = [("real", BLUE), ("sampled", ORANGE)];
+
 /// For each of the first 24 columns, the histogram of the sampled rows over that of the real ones.
-pub fn column_distributions(real: Table, sampled: Table) -> Result<Chart, PlotError> {
-    real.count()?;
-    expect_count("sampled columns", real.columns.len(), sampled.columns.len())?;
-    sampled.count()?;
+pub fn column_distributions(real: Table, sampled: Table, schema: &Schema) -> Result<Chart, PlotError> {
+    let rows = real.count_beside(sampled)?;
     let note = "The more the two shapes overlap, the better the model has learned a column.";
     let mut chart = Chart::new("Real and sampled columns", note, 0.6);
-    chart.legend = vec![("real".into(), BLUE), ("sampled".into(), ORANGE)];
+    chart.legend = REAL_AND_SAMPLED.map(|(name, colour)| (name.into(), colour)).into();
     let mut outliers = 0;
-    for (index, name) in real.columns.iter().enumerate().take(COLUMNS_SHOWN) {
-        let sides = [real, sampled].map(|table| finite(&table.column(index)));
-        let values = || sides.iter().flatten().copied();
-        let span = Span::without_outliers(values());
-        outliers += values().filter(|&value| !span.contains(value)).count();
-        // Whole numbers need whole bins, or some bins would catch more of them than others.
-        let (bins, ticks) = if values().all(|value| value.fract() == 0.0) {
-            (Bins::new(span, (span.width() / COLUMN_BINS).ceil(), span.low.ceil() - 0.5), Ticks::WholeNumbers)
-        } else {
-            (Bins::new(span, span.width() / COLUMN_BINS, span.low), Ticks::Numbers)
-        };
-        let shares = sides.each_ref().map(|side| bins.count(side, 100.0 / side.len() as f64));
-        let heights = Span::of(shares.iter().flatten().map(|share| share * 1.05).chain([0.0, 1.0]));
-        let primitives =
-            bins.bars(&shares[0], BLUE.mix(0.6)).chain([Primitive::Line(bins.outline(&shares[1]), ORANGE)]).collect();
-        let x = Axis { label: String::new(), span: bins.span().padded(), ticks };
-        chart.panels.push(Panel { title: vec![name.clone()], x, y: Axis::numbers("% of rows", heights), primitives });
+    for index in shown_columns(real, schema) {
+        let mut sides = [real, sampled].map(|table| finite(&table.column(index)));
+        let domain = schema.domain(index);
+        if let Domain::Levels { .. } = domain {
+            sides.iter_mut().flatten().for_each(|level| *level = level.min(COLUMN_BINS - 1.0));
+        }
+        let (mut panel, beyond) = overlaid(&sides);
+        name_ticks(&mut panel.x, domain);
+        let [in_data, in_samples] = [0, 1].map(|side| 100.0 - 100.0 * sides[side].len() as f64 / rows[side] as f64);
+        let gaps = format!("gaps: {}% real, {}% sampled", number(in_data, 2), number(in_samples, 2));
+        panel.title =
+            [real.columns[index].clone()].into_iter().chain((in_data + in_samples > 0.0).then_some(gaps)).collect();
+        chart.panels.push(panel);
+        outliers += beyond;
     }
-    chart.note_shown(chart.panels.len(), real.columns.len(), "columns");
+    chart.note_shown(chart.panels.len(), (0..real.columns.len()).filter(|&it| schema.is_own(it)).count(), "columns");
     chart.note_outliers(outliers);
     Ok(chart)
+}
+
+/// Bars for the first values and an outline for the second, and how many lie beyond the axis.
+pub(super) fn overlaid(sides: &[Vec<f64>; 2]) -> (Panel, usize) {
+    let values = || sides.iter().flatten().copied();
+    let span = Span::without_outliers(values());
+    // Whole numbers need whole bins, or some bins would catch more of them than others.
+    let (bins, ticks) = if values().all(|value| value.fract() == 0.0) {
+        (Bins::new(span, (span.width() / COLUMN_BINS).ceil(), span.low.ceil() - 0.5), Ticks::WholeNumbers)
+    } else {
+        (Bins::new(span, span.width() / COLUMN_BINS, span.low), Ticks::Numbers)
+    };
+    let shares = sides.each_ref().map(|side| bins.count(side, 100.0 / side.len() as f64));
+    let heights = Span::of(shares.iter().flatten().map(|share| share * 1.05).chain([0.0, 1.0]));
+    let primitives =
+        bins.bars(&shares[0], BLUE.mix(0.6)).chain([Primitive::Line(bins.outline(&shares[1]), ORANGE)]).collect();
+    let x = Axis { label: String::new(), span: bins.span().padded(), ticks };
+    let panel = Panel { title: vec![], x, y: Axis::numbers("% of rows", heights), primitives };
+    (panel, values().filter(|&value| !span.contains(value)).count())
+}
+
+/// Labels an axis with levels or times in place of the numbers that stand for them.
+fn name_ticks(axis: &mut Axis, domain: &Domain) {
+    let Span { low, high } = axis.span;
+    let (places, letters) = match domain {
+        Domain::Numbers => return,
+        Domain::Times { .. } => ([0.2, 0.8].map(|share| low + share * (high - low)).into(), 10),
+        Domain::Levels { names, .. } if names.len() > FEW_LEVELS => {
+            let rest = if names.len() as f64 > COLUMN_BINS { "; the last bar is the rest" } else { "" };
+            (axis.label, axis.ticks) = (format!("{} levels{rest}", names.len()), Ticks::Named(vec![]));
+            return;
+        }
+        _ => (Vec::from_iter((low.ceil() as usize..=high as usize).map(|level| level as f64)), 9),
+    };
+    let name = |place: f64| domain.text(place).unwrap_or_default().chars().take(letters).collect();
+    axis.ticks = Ticks::Named(places.into_iter().map(|place| (place, name(place))).collect());
 }
 
 /// The histogram of anomaly scores, on a log scale that keeps a lone example visible, split at the threshold.

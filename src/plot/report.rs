@@ -7,9 +7,12 @@ use serde::Serialize;
 use super::chart::Chart;
 use super::draw::{NARROW, WIDE};
 use super::error::{PlotError, expect_count, name_of};
-use super::examples::{COLUMNS_SHOWN, Pictures, Table, data_url, png_url};
+use super::examples::{Pictures, Table, data_url, png_url, shown_columns};
 use super::histogram::column_distributions;
+use super::nearness::nearest_rows;
+use super::pairs::column_pairs;
 use super::text::number;
+use crate::data::Schema;
 
 /// Larger pictures are shrunk to this, twice their size on the page.
 const TILE_SIDE: u32 = 192;
@@ -80,6 +83,10 @@ pub enum Examples<'a> {
         sampled: Table<'a>,
         /// One row for each of [`Report::anomalies`].
         anomalies: Table<'a>,
+        /// For each of those, what the model would have put in its worst column.
+        expected: &'a [f64],
+        /// What the numbers in all of them stand for.
+        schema: &'a Schema,
     },
 }
 
@@ -115,15 +122,29 @@ impl Report<'_> {
                     anomalies => tiles(anomalies)?,
                 })
             }
-            Examples::Table { real, sampled, anomalies } => {
+            Examples::Table { real, sampled, anomalies, expected, schema } => {
                 expect_count("anomalous rows", self.anomalies.len(), anomalies.count()?)?;
-                for column in self.anomalies.iter().filter_map(|anomaly| anomaly.worst_column) {
+                expect_count("expected cells", self.anomalies.len(), expected.len())?;
+                let mut reasons = Vec::new();
+                for ((anomaly, row), &expected) in
+                    self.anomalies.iter().zip(anomalies.values.chunks(anomalies.columns.len())).zip(expected)
+                {
+                    let Some(column) = anomaly.worst_column else {
+                        reasons.push([const { String::new() }; 3]);
+                        continue;
+                    };
                     name_of("column", column, anomalies.columns)?;
+                    let [found, expected] = [row[column], expected].map(|value| cell(schema, column, value));
+                    reasons.push([anomalies.columns[column].clone(), found, expected]);
                 }
+                let mut comparisons = vec![column_distributions(real, sampled, schema)?];
+                comparisons.extend(column_pairs(real, sampled, schema)?);
+                comparisons.push(nearest_rows(real, sampled, schema)?);
                 Ok(context! {
-                    distributions => embed([&column_distributions(real, sampled)?])?,
-                    sampled => listing(sampled, SAMPLED_ROWS_SHOWN),
-                    anomalies => listing(anomalies, self.anomalies.len()),
+                    comparisons => embed(&comparisons)?,
+                    sampled => listing(sampled, schema, SAMPLED_ROWS_SHOWN),
+                    anomalies => listing(anomalies, schema, self.anomalies.len()),
+                    reasons => Serde(reasons),
                 })
             }
         }
@@ -145,15 +166,23 @@ fn tiles(pictures: Pictures) -> Result<Vec<Value>, PlotError> {
     pictures.one_by_one()?.map(|picture| png_url(&picture.grid(1, TILE_SIDE)).map(trusted)).collect()
 }
 
-fn listing(table: Table, rows: usize) -> Value {
-    // All the digits before the point count in a date or an identifier.
-    let digits = |value: f64| (value.abs().log10().ceil() as usize).clamp(5, 15);
-    let cell = |&value: &f64| {
-        if value.is_nan() { "NA".into() } else { number(value, digits(value)) }
-    };
-    let cells = |row: &[f64]| row.iter().take(COLUMNS_SHOWN).map(cell).collect();
+fn listing(table: Table, schema: &Schema, rows: usize) -> Value {
+    let shown = shown_columns(table, schema);
+    let cells = |row: &[f64]| shown.iter().map(|&column| cell(schema, column, row[column])).collect();
     let rows: Vec<Vec<String>> = table.values.chunks(table.columns.len()).take(rows).map(cells).collect();
-    context! { columns => Serde(table.columns), rows => Serde(rows) }
+    let columns = Vec::from_iter(table.columns.iter().enumerate().filter(|it| schema.is_own(it.0)).map(|it| it.1));
+    context! { columns => Serde(columns), rows => Serde(rows) }
+}
+
+fn cell(schema: &Schema, column: usize, value: f64) -> String {
+    // All the digits before the point count in a date or an identifier.
+    let digits = (value.abs().log10().ceil() as usize).clamp(5, 15);
+    match schema.domain(column).text(value) {
+        _ if value.is_nan() => "NA".into(),
+        Some(text) if text.is_empty() => "(a new level)".into(),
+        Some(text) => text.into(),
+        None => number(value, digits),
+    }
 }
 
 /// Base64 needs no escaping, and escaping its slashes would swell the page.

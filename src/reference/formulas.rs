@@ -84,10 +84,10 @@ pub fn bernoulli(it: &[Approx]) -> Vec<Approx> {
 
 /// Of a mean, a log-variance and a target, which is NaN if missing.
 pub fn gaussian(it: &[Approx]) -> Vec<Approx> {
-    let (miss, precision) = (it[0] - it[2], (-it[1]).exp());
-    let scaled = miss * miss * precision;
+    let (error, precision) = (it[0] - it[2], (-it[1]).exp());
+    let scaled = error * error * precision;
     let density = (scaled + it[1] + Approx::from(TAU).ln()) * 0.5;
-    unless_missing(it[2], vec![density, miss * precision, (-scaled + 1) * 0.5])
+    unless_missing(it[2], vec![density, error * precision, (-scaled + 1) * 0.5])
 }
 
 /// Of a stored value, a shift and a gain.

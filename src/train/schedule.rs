@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::data::Form;
-use crate::model::{LARGE_TABLE, Model, Recipe};
+use crate::model::{Model, Recipe};
 use crate::plan::{Plan, Task};
 
 /// A default run has this many steps times the root of its examples,
@@ -14,6 +14,14 @@ const FEWEST_STEPS: f64 = 1000.0;
 const FEWEST_TABLE_STEPS: f64 = 5000.0;
 /// but no more arithmetic than so many submissions hold: some ten minutes on a software driver, and less on a GPU.
 const MOST_SUBMISSIONS: f64 = 1500.0;
+/// A completion network sees other cells hidden in each epoch, so it gains from this many times the steps.
+const MIXED_FACTOR: f64 = 1.6;
+/// With one, a small table has at least these steps in no more than so many epochs,
+const MIXED_STEPS: f64 = 3000.0;
+const MOST_MIXED_EPOCHS: f64 = 500.0;
+/// and this much arithmetic, which takes seconds, for up to so many training rows.
+const SMALL_TABLE_FLOPS: f64 = 1.8e11;
+const SMALL_TABLE: f64 = 4500.0;
 /// However slow a step is, a model needs the warm-up and a few more.
 const FEWEST_SLOW_STEPS: f64 = 100.0;
 
@@ -26,15 +34,19 @@ pub(super) struct RateSchedule {
 impl RateSchedule {
     /// The steps that a run gets if it is not told how long to be. They never depend on timing, so that runs repeat.
     pub fn default_steps(&self, examples: usize, model: &Model, plan: &Plan) -> u64 {
-        let affordable =
-            MOST_SUBMISSIONS * plan.profile().submission_flops / plan.tasks().map(Task::flops).sum::<f64>();
-        let fewest = match model.form() {
-            Form::Table { .. } => FEWEST_TABLE_STEPS.min(FEWEST_STEPS * self.steps_an_epoch as f64),
-            Form::Pictures { .. } => FEWEST_STEPS,
+        let flops = plan.tasks().map(Task::flops).sum::<f64>();
+        let affordable = MOST_SUBMISSIONS * plan.profile().submission_flops / flops;
+        let (epochs, by_examples) = (self.steps_an_epoch as f64, STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt());
+        let wanted = match model.form() {
+            Form::Table { .. } if model.card.completion.is_some() => {
+                let allowed = SMALL_TABLE_FLOPS * (examples as f64 / SMALL_TABLE).max(1.0).powi(3) / flops;
+                (MIXED_FACTOR * by_examples)
+                    .max(MIXED_STEPS.min(MOST_MIXED_EPOCHS * epochs))
+                    .min(allowed.max(FEWEST_STEPS))
+            }
+            Form::Table { .. } => by_examples.max(FEWEST_TABLE_STEPS.min(FEWEST_STEPS * epochs)),
+            Form::Pictures { .. } => by_examples.max(FEWEST_STEPS),
         };
-        // A completion network sees each row with other cells hidden each time, so it gains for longer.
-        let factor = if model.card.completion.is_some() && examples >= LARGE_TABLE { 2.0 } else { 1.0 };
-        let wanted = (factor * STEPS_A_ROOT_EXAMPLE * (examples as f64).sqrt()).max(fewest);
         let steps = wanted.min(affordable.max(FEWEST_SLOW_STEPS));
         let (epoch, warm_ups) = (self.steps_an_epoch as f64, self.kl_warmup_steps().max(self.recipe.lr_warmup as f64));
         let steps = steps.max(2.0 * warm_ups).min(u32::MAX.into());

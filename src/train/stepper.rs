@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::exec::{Feed, Program, Step, Totals, noise_key};
 use crate::gpu::{Gpu, Profile};
 use crate::graph::{AVERAGE, Array, Graph, Weights};
-use crate::model::{Autoencoder, Error, LATEST, Model, Recipe, Result, holds_bytes};
+use crate::model::{Autoencoder, Error, LARGE_TABLE, LATEST, Model, Recipe, Result, holds_bytes};
 use crate::plan::{Plan, PlanOptions, plan};
 
 pub(crate) struct Stepper<'a> {
@@ -22,7 +22,14 @@ pub(crate) struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     /// Plans one of the model's graphs in the precision of its recipe.
     pub fn plan(model: &Model, profile: &Profile, graph: &Graph) -> Result<Plan> {
-        Ok(plan(graph, profile, PlanOptions { precision: model.recipe().precision, ..Default::default() })?)
+        // A small table's run is so short that compiling a shader for each kernel would double it.
+        let is_short = model.card.completion.is_some() && model.training.position.examples < LARGE_TABLE;
+        let generic_shader = (is_short && profile.slow_compiler).then_some(true);
+        Ok(plan(
+            graph,
+            profile,
+            PlanOptions { precision: model.recipe().precision, generic_shader, ..Default::default() },
+        )?)
     }
 
     /// For epochs of `examples` of the data, from where the model's training stands.

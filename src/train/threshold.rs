@@ -14,8 +14,8 @@ const TAIL: usize = 10;
 const OUTLIER_DISTANCE: f64 = 10.0;
 /// Many rows may share a quantile's very score, and another device's rounding must not flag them all.
 const MARGIN: f64 = 1e-3;
-/// Taken off each standardised criterion. The distance knows nothing of the model, so it decides only where it is clear.
-const HANDICAPS: Criteria = [0.0, 0.3];
+/// Taken off the second criterion where there are no clusters. It then knows little, so it decides only where it is clear.
+const HANDICAP: f32 = 0.3;
 /// Criteria are logarithms, so a smaller spread than this would make much of nothing.
 const LEAST_SPREAD: f32 = 0.1;
 
@@ -25,7 +25,8 @@ pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Opti
     let standard = |index: usize| {
         let values = distinct(&sorted(training.iter().map(|criteria| criteria[index])));
         let spread = ((quantile(&values, 0.9) - quantile(&values, 0.1)) as f32).max(LEAST_SPREAD);
-        [(quantile(&values, 0.5) as f32 + HANDICAPS[index] * spread).min(f32::MAX), spread]
+        let handicap = if index > 0 && model.card.clusters.count == 0 { HANDICAP } else { 0.0 };
+        [(quantile(&values, 0.5) as f32 + handicap * spread).min(f32::MAX), spread]
     };
     let standards = (0..training[0].len()).filter(|_| of_table).map(standard).collect();
     let mut calibration = Calibration { standards, quantiles: vec![] };
@@ -52,7 +53,10 @@ fn passed_by(scores: &[f64], chance: f64) -> f64 {
     // The tail is taken as exponential. Lomax's quantile allows for a rate that rests on few scores.
     let start = scores[last - tail];
     let excess: f64 = scores[last - tail..].iter().map(|score| score - start).sum();
-    start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0)
+    let fitted = start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0);
+    // That is steady but too high for a short tail, and the scores themselves are right but noisy, as far as they go.
+    let observed = at_rank(scores, (1.0 - chance) * places - 1.0);
+    if chance * places >= 1.0 { fitted.midpoint(observed) } else { fitted.max(fitted.midpoint(observed)) }
 }
 
 /// A lone highest score never sets it, however few there are, and one that many examples share is within it.

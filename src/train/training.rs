@@ -10,7 +10,7 @@ use super::{Outcome, Progress, epochs, pca, resume};
 use crate::data::{Dataset, Form, OutputLock, check_output};
 use crate::gpu::Gpu;
 use crate::infer::Stop;
-use crate::model::{Model, ModelKind, Result, TrainOptions};
+use crate::model::{Clusters, Model, ModelKind, Result, TrainOptions};
 
 /// Trains a model to the end, in memory.
 pub fn train(gpu: &Gpu, data: &Dataset, options: TrainOptions) -> Result<Model> {
@@ -120,7 +120,7 @@ impl<'a> Training<'a> {
             (None, None) => Model::untrained(data, &self.options, cleaned.is_some())?,
         };
         let card = &mut model.card;
-        (card.medians_and_spreads, card.clocks) = (data.medians_and_spreads(), data.clocks());
+        card.clocks = data.clocks();
         card.glitched = glitched.unwrap_or_default();
         let position = &mut model.training.position;
         (position.examples, position.fingerprints) = (self.data.len(), fingerprints);
@@ -128,6 +128,9 @@ impl<'a> Training<'a> {
             position.origin = self.data.origin().to_vec();
         }
         let split = Split::new(&mut model, data, self.validation)?;
+        if let Form::Table { .. } = data.form() {
+            model.card.clusters = Clusters::fit(&model, data, &split.training.examples, split.validation.is_some());
+        }
         let gpu = resume::with_tuning_of_run(self.gpu, &mut model);
         let context = Context { gpu: &gpu, path: self.path.as_deref(), start, stop: self.stop };
         match model.architecture().model {

@@ -23,6 +23,12 @@ fn for_each_model(check: impl Fn(&Scratch)) {
 #[test]
 fn a_score_does_not_depend_on_order_neighbours_or_the_size_of_the_file() {
     for_each_model(|scratch| {
+        // A row's `kind` would follow its place.
+        let scores = |scratch: &Scratch, rows: &[Vec<f64>]| {
+            scratch.write("rows.csv", data::csv(rows).replace("low", "high").replace("middle", "high"));
+            scratch.ok("score m rows.csv -o scores.csv");
+            scratch.numbers("scores.csv", "score")
+        };
         let mut rows = data::rows(3000, 1);
         rows[5][2] = f64::NAN;
         let all = scores(scratch, &rows);

@@ -64,7 +64,13 @@ fn on_a_table(model: &str) {
 
     let sampled = scratch.ok("sample m -n 7 -o new.csv");
     assert_eq!((header("new.csv"), scratch.rows("new.csv").len()), (COLUMNS.join(","), 7));
-    assert_eq!(sampled.stderr.contains("N(0, I)"), model == "ae");
+    assert!(!sampled.stderr.contains("N(0, I)"));
+
+    scratch.write("gap.csv", "f,e,d,c,b,a\n60.00,,40,30,20,10\n");
+    scratch.ok("fill m gap.csv -o filled.csv");
+    assert!(
+        scratch.cells("filled.csv", "f") == ["60.00"] && (45.0..55.0).contains(&scratch.numbers("filled.csv", "e")[0])
+    );
 
     assert_eq!(scratch.json("score m t.csv -o scores.csv")["examples"], ROWS);
     assert_eq!(header("scores.csv"), "name,kind,score,anomaly,worst_column,expected,p_value,nll");
@@ -84,7 +90,7 @@ fn on_pictures(model: &str) {
     assert_eq!(scratch.dataset("again.npy").form(), scratch.model("m").form());
     assert_all_near(&scratch.rows("decoded.npy").concat(), &scratch.rows("again.npy").concat(), 1e-5);
 
-    scratch.ok("sample m -n 4 -o grid.png");
+    assert_eq!(scratch.ok("sample m -n 4 -o grid.png").stderr.contains("N(0, I)"), model == "ae");
     let grid = image::open(scratch.path("grid.png")).unwrap();
     assert!(grid.width() == grid.height() && (2 * SIDE..3 * SIDE).contains(&(grid.width() as usize)));
     scratch.ok("sample m -n 5 --like photos --class dogs -o new/");
@@ -153,7 +159,9 @@ fn plans_are_shown_for_other_devices() {
 fn help_and_completions_cover_the_commands() {
     let scratch = Scratch::new();
     let script = scratch.ok("completions bash").stdout;
-    for command in ["train", "sample", "encode", "decode", "reconstruct", "eval", "score", "plot", "report", "info"] {
+    for command in
+        ["train", "sample", "encode", "decode", "reconstruct", "fill", "eval", "score", "plot", "report", "info"]
+    {
         assert_has(&scratch.ok(&format!("{command} --help")).stdout, &[&format!("\n  elbo {command} "), "[default:"]);
         assert_has(&script, &[command]);
     }

@@ -53,7 +53,7 @@ fn data_of_another_form_is_refused() {
     let scratch = Scratch::with_model();
     scratch.write_blobs("pictures.npy", 3, [1, 4, 4]);
     scratch.write("narrow.csv", "1,2,3\n4,5,6\n");
-    scratch.fails("eval m pictures.npy", 1, &["pictures.npy", "6 columns"]);
+    scratch.fails("eval m pictures.npy", 1, &["pictures.npy", "7 columns"]);
     scratch.fails("score m narrow.csv -o x.csv", 1, &["narrow.csv", "3 columns", "6 columns"]);
     scratch.fails("decode m narrow.csv -o x.csv", 1, &["narrow.csv", "3 columns", "2 columns"]);
     assert!(!scratch.path("x.csv").exists());

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use elbo::gpu::{GpuError, Profile};
 use elbo::plan::PlanError;
-use elbo::{Error, Gpu, ModelKind, Precision, Progress, TrainOptions, Training};
+use elbo::{Error, Gpu, Likelihood, ModelKind, Precision, Progress, TrainOptions, Training};
 
 use crate::data;
 use crate::support::{Scratch, assert_all_near, assert_has, gpu, small};
@@ -15,10 +15,15 @@ fn cramped() -> Gpu {
     gpu().with_profile(Profile { binding_bytes: BINDING_BYTES, ..gpu().profile().clone() })
 }
 
+/// A completion network would not fit such a device.
+fn gaussian(epochs: usize) -> TrainOptions {
+    TrainOptions { likelihood: Some(Likelihood::Gaussian), ..small(Some(epochs)) }
+}
+
 #[test]
 fn data_beyond_one_binding_trains_to_the_same_weights() {
     let data = data::dataset(2 * BINDING_BYTES / (4 * data::COLUMNS.len()));
-    let options = TrainOptions { model: Some(ModelKind::Cvae), ..small(Some(2)) };
+    let options = TrainOptions { model: Some(ModelKind::Cvae), ..gaussian(2) };
     let [resident, streamed] = [gpu(), &cramped()].map(|gpu| elbo::train(gpu, &data, options.clone()).unwrap());
     assert!(resident.weights() == streamed.weights());
     let [resident, streamed] = [gpu(), &cramped()].map(|gpu| resident.on(gpu).encode(&data).unwrap());
@@ -28,7 +33,7 @@ fn data_beyond_one_binding_trains_to_the_same_weights() {
 #[test]
 fn a_batch_beyond_the_limits_is_refused_with_one_that_fits() {
     let data = data::dataset(40_000);
-    let train = |batch| elbo::train(&cramped(), &data, TrainOptions { batch_size: Some(batch), ..small(Some(1)) });
+    let train = |batch| elbo::train(&cramped(), &data, TrainOptions { batch_size: Some(batch), ..gaussian(1) });
     let error = train(32_768).unwrap_err();
     assert_has(&error.to_string(), &["option `batch_size="]);
     let Error::Plan(PlanError::BatchTooLarge { fitting_batch, .. }) = error else { panic!("{error}") };

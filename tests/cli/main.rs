@@ -8,6 +8,7 @@ mod exact;
 mod false_alarms;
 mod limits;
 mod maths;
+mod mixed;
 mod old_files;
 mod optimiser;
 mod pictures;

@@ -11,7 +11,9 @@ const PLAIN_ADAM: &str = "--ema 0 --lr-warmup 0 --weight-decay 0 --clip-norm 0";
 #[test]
 fn with_the_four_options_at_0_the_first_step_moves_every_weight_by_the_rate() {
     let scratch = Scratch::with_table();
-    let train = format!("train t.csv --hidden 16 --latent 2 --activation tanh --batch-size 320 {PLAIN_ADAM}");
+    let train = format!(
+        "train t.csv --likelihood gaussian --hidden 16 --latent 2 --activation tanh --batch-size 320 {PLAIN_ADAM}"
+    );
     scratch.ok(&format!("{train} -o before --epochs 0"));
     scratch.ok(&format!("{train} -o after --epochs 1"));
     let (before, after) = (scratch.model("before"), scratch.model("after"));

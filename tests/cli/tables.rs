@@ -44,7 +44,7 @@ fn missing_cells_are_left_out_and_filled() {
     let mut rows = whole.clone();
     gaps.iter().for_each(|&(row, column)| rows[row][column] = f64::NAN);
     scratch.write("t.csv", data::csv(&rows));
-    scratch.ok(&format!("train t.csv -o m {SMALL} --epochs 100 --lr 0.01"));
+    scratch.ok(&format!("train t.csv -o m --ignore kind {SMALL} --epochs 100 --lr 0.01"));
     scratch.ok("reconstruct m t.csv -o filled.csv");
     let filled = scratch.rows("filled.csv");
     let error = |guess: &dyn Fn(usize, usize) -> f64| {
@@ -87,8 +87,7 @@ fn bernoulli_refuses_what_gaussian_reconstructs() {
     scratch.ok("reconstruct m t.csv -o again.csv");
     assert_all_near(&scratch.numbers("again.csv", "b")[..2], &[-3.0, 255.0], 2.9);
 
-    scratch.ok(&format!("train t.csv -o binary --ignore b {SMALL} --epochs 1"));
-    assert_eq!(scratch.json("info binary")["architecture"]["likelihood"], "bernoulli");
+    scratch.ok(&format!("train t.csv -o binary --ignore b --likelihood bernoulli {SMALL} --epochs 1"));
     scratch.write("later.csv", "a\n1\n2\n");
     scratch.fails("score binary later.csv -o scores.csv", 1, &["`a`", "row 2"]);
 }

@@ -5,6 +5,7 @@ mod damage;
 mod dataset;
 #[cfg(all(feature = "archives", feature = "json", feature = "parquet", feature = "sheets"))]
 mod formats;
+mod kinds;
 mod later_files;
 mod layouts;
 mod outputs;

@@ -35,6 +35,7 @@ fn scores_go_to_csv_or_npy() {
     let scratch = Scratch::new();
     let (carried, names) = ([TextColumn::new("score", ["u", "v"])], ["a".to_owned(), "b".to_owned()]);
     let scores = Scores {
+        schema: Default::default(),
         values: vec![0.1, 1e30],
         anomalies: vec![false, true],
         p_values: vec![0.5, f32::NAN],

@@ -139,7 +139,7 @@ fn any_picture_serves_as_heads() {
 }
 
 #[test]
-fn the_border_of_blocks_reaches_no_result() {
+fn the_border_of_space_to_depth_reaches_no_result() {
     let mut net = Twin::new(BATCH, in_patches(Source::floats([2, 5, 6])));
     let hidden = net.convolution("there", net.input, 3, Window::HALVING);
     let back = net.transposed_convolution("back", hidden, [2, 5, 6].into(), Window::HALVING);

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use elbo::reference::layers::Term;
 use elbo::reference::{Approx, Sum, logsumexp};
 
-pub type Cells = Vec<Approx>;
+pub type Elements = Vec<Approx>;
 /// Weights, data and noise, by name.
-pub type Givens = BTreeMap<String, Cells>;
+pub type Leaves = BTreeMap<String, Elements>;
 pub type Formula = Box<dyn Fn(&[Approx]) -> Vec<Approx> + Sync>;
 
 pub enum Op {
-    Given(String),
+    Leaf(String),
     Product(Vec<Term>),
     /// Along each axis on which an input is shorter, its elements repeat in runs.
-    Cellwise(Formula),
+    Pointwise(Formula),
     /// These reduce the cells that broadcasting the result would repeat.
     Sum,
     Mean,
@@ -47,7 +47,7 @@ pub struct Pass<'a> {
     nodes: &'a [Node],
     examples: usize,
     f16_operands: bool,
-    pub values: Vec<Cells>,
+    pub values: Vec<Elements>,
 }
 
 impl Reference {
@@ -56,16 +56,20 @@ impl Reference {
         self.nodes.len() - 1
     }
 
-    pub fn cellwise(&mut self, inputs: &[usize], formula: impl Fn(&[Approx]) -> Vec<Approx> + Sync + 'static) -> usize {
+    pub fn pointwise(
+        &mut self,
+        inputs: &[usize],
+        formula: impl Fn(&[Approx]) -> Vec<Approx> + Sync + 'static,
+    ) -> usize {
         let draws = inputs.iter().map(|&input| self.nodes[input].draws).max().unwrap();
         let axes = [0, 1, 2].map(|axis| inputs.iter().map(|&input| self.nodes[input].axes[axis]).max().unwrap());
-        self.push(Op::Cellwise(Box::new(formula)), inputs, axes, draws)
+        self.push(Op::Pointwise(Box::new(formula)), inputs, axes, draws)
     }
 
-    pub fn forward(&self, givens: &Givens, examples: usize, f16_operands: bool) -> Pass<'_> {
+    pub fn forward(&self, leaves: &Leaves, examples: usize, f16_operands: bool) -> Pass<'_> {
         let mut pass = Pass { nodes: &self.nodes, examples, f16_operands, values: vec![] };
         for node in &self.nodes {
-            pass.values.push(pass.evaluate(node, givens));
+            pass.values.push(pass.evaluate(node, leaves));
         }
         pass
     }
@@ -79,16 +83,16 @@ impl Pass<'_> {
     }
 
     /// That objective's gradient by each given.
-    pub fn gradients(&self, terms: &[(usize, f64)]) -> Givens {
+    pub fn gradients(&self, terms: &[(usize, f64)]) -> Leaves {
         let mut sums: Vec<Vec<Sum>> = self.values.iter().map(|cells| vec![Sum::default(); cells.len()]).collect();
         for &(node, weight) in terms {
             sums[node].iter_mut().for_each(|sum| sum.push(weight.into()));
         }
-        let mut gradients = Givens::new();
+        let mut gradients = Leaves::new();
         for (node, values) in self.nodes.iter().zip(&self.values).rev() {
-            let upstream: Cells = sums.pop().unwrap().iter().map(Sum::total).collect();
+            let upstream: Elements = sums.pop().unwrap().iter().map(Sum::total).collect();
             match &node.op {
-                Op::Given(name) => {
+                Op::Leaf(name) => {
                     gradients.insert(name.clone(), upstream.iter().map(|&sum| sum / self.examples as f64).collect());
                 }
                 Op::Product(terms) => {
@@ -99,7 +103,7 @@ impl Pass<'_> {
                         sums[node.inputs[1]][second].push_product(upstream[output], a[first]);
                     });
                 }
-                Op::Cellwise(formula) => {
+                Op::Pointwise(formula) => {
                     for (cell, &upstream) in upstream.iter().enumerate() {
                         for (&input, &slope) in node.inputs.iter().zip(&self.apply(node, formula, cell)[1..]) {
                             sums[input][source(node, &self.nodes[input], cell)].push(upstream * slope);
@@ -129,16 +133,16 @@ impl Pass<'_> {
         gradients
     }
 
-    fn evaluate(&self, node: &Node, givens: &Givens) -> Cells {
+    fn evaluate(&self, node: &Node, leaves: &Leaves) -> Elements {
         let runs = || {
-            let (mut runs, input) = (vec![Cells::new(); self.len(node)], &self.nodes[node.inputs[0]]);
+            let (mut runs, input) = (vec![Elements::new(); self.len(node)], &self.nodes[node.inputs[0]]);
             self.input(node, 0).iter().enumerate().for_each(|(cell, &term)| runs[source(input, node, cell)].push(term));
             runs.into_iter()
         };
         match &node.op {
-            Op::Given(name) => {
-                assert_eq!(givens[name].len(), self.len(node), "the size of {name}");
-                givens[name].clone()
+            Op::Leaf(name) => {
+                assert_eq!(leaves[name].len(), self.len(node), "the size of {name}");
+                leaves[name].clone()
             }
             Op::Product(terms) => {
                 let [a, b] = [0, 1].map(|position| self.cast(self.input(node, position)));
@@ -148,7 +152,7 @@ impl Pass<'_> {
                 });
                 sums.iter().map(Sum::total).collect()
             }
-            Op::Cellwise(formula) => (0..self.len(node)).map(|cell| self.apply(node, formula, cell)[0]).collect(),
+            Op::Pointwise(formula) => (0..self.len(node)).map(|cell| self.apply(node, formula, cell)[0]).collect(),
             Op::Sum => runs().map(Sum::of).collect(),
             Op::Mean => runs().map(|run| Sum::of(run.iter().copied()) / run.len() as f64).collect(),
             Op::LogSumExp => runs().map(|run| logsumexp(&run)).collect(),
@@ -167,13 +171,13 @@ impl Pass<'_> {
         }
     }
 
-    fn apply(&self, node: &Node, formula: &Formula, cell: usize) -> Cells {
+    fn apply(&self, node: &Node, formula: &Formula, cell: usize) -> Elements {
         formula(
             &node
                 .inputs
                 .iter()
                 .map(|&input| self.values[input][source(node, &self.nodes[input], cell)])
-                .collect::<Cells>(),
+                .collect::<Elements>(),
         )
     }
 
@@ -190,11 +194,11 @@ impl Pass<'_> {
         unreachable!("the inputs are long enough")
     }
 
-    fn cast(&self, cells: &Cells) -> Cells {
+    fn cast(&self, cells: &Elements) -> Elements {
         cells.iter().map(|&cell| if self.f16_operands { cell.through_f16() } else { cell }).collect()
     }
 
-    fn input(&self, node: &Node, position: usize) -> &Cells {
+    fn input(&self, node: &Node, position: usize) -> &Elements {
         &self.values[node.inputs[position]]
     }
 

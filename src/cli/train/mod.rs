@@ -6,7 +6,7 @@ mod options;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use elbo::data::{ColumnKind, DataError, ImageShape, OutputLock, ReadOptions};
+use elbo::data::{ColumnKind, DataError, Form, ImageShape, OutputLock, ReadOptions};
 use elbo::{Dataset, Likelihood, Model, ModelKind, Outcome, Progress, Training};
 
 use crate::arguments::{Columns, Global, read};
@@ -86,10 +86,9 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         let types = (is_mixed || !arguments.types.is_empty()).then(|| arguments.types.clone());
         let (image_shape, window) = (arguments.image_shape, arguments.window);
         let mut reading = ReadOptions { image_shape, types, window, ..arguments.columns.options() };
-        earlier.into_iter().try_for_each(|model| arguments.check_window(model))?;
-        // A model knows its columns' kinds and its window, which would be guessed afresh otherwise.
-        let knows_better = earlier.is_some_and(|it| is_mixed || it.schema().window() > 1 || arguments.from.is_some());
-        if reading.image_shape.is_none() && (reading.ignore.is_empty() || knows_better) {
+        earlier.into_iter().try_for_each(|model| arguments.check_columns(model))?;
+        let is_table = earlier.is_some_and(|model| matches!(model.form(), Form::Table { .. }));
+        if image_shape.is_none() && (reading.ignore.is_empty() || is_table || pretrained.is_some()) {
             reading.expect =
                 resumed.as_ref().map(Model::expected_to_resume).or(pretrained.as_ref().map(Model::expected));
         }
@@ -175,11 +174,21 @@ impl Arguments {
         Ok((lock, None))
     }
 
-    fn check_window(&self, model: &Model) -> Result {
-        let known = model.schema().window();
-        let other = self.window.filter(|&window| window != known);
-        let problem = |window| format!("is {window}, but the model has {known}");
-        other.map_or(Ok(()), |window| Err(elbo::Error::Option { option: "window", problem: problem(window) }.into()))
+    /// A model knows its columns, their kinds and its window, so options on those may only repeat them.
+    fn check_columns(&self, model: &Model) -> Result {
+        let (known, mut differences) = (model.schema().window(), Vec::new());
+        let window = self.window.filter(|&window| window != known);
+        differences.extend(window.map(|window| format!("option `window` is {window}, but the model has {known}")));
+        for (name, kind) in info::kinds(model) {
+            if kind != ColumnKind::Id && self.columns.ignore.iter().any(|it| it == name) {
+                differences.push(format!("option `ignore` names {name:?}, but the model learns it"));
+            }
+            if self.types.iter().any(|it| it.0 == name && it.1 != kind) {
+                differences.push(format!("option `types` names {name:?}, but the model has it as a {kind}"));
+            }
+        }
+        let error = if self.resume { elbo::Error::CannotResume } else { elbo::Error::CannotStartFrom };
+        if differences.is_empty() { Ok(()) } else { Err(error(differences).into()) }
     }
 
     /// Reads the validation data to match the training data. It may lack the column of labels.

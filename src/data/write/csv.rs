@@ -41,6 +41,12 @@ impl CsvFile {
     fn format(&self, columns: &[OutputColumn], rows: Range<usize>) -> csv::Result<Cells> {
         let (mut cells, mut buffer) = (Cells::from_writer(Vec::new()), ryu::Buffer::new());
         for row in rows {
+            // Readers skip a row of empty cells.
+            let is_gap = |it: &OutputColumn| matches!(it, OutputColumn::Values(it) if (it.value)(row).is_nan());
+            if columns.iter().all(is_gap) {
+                cells.write_record(columns.iter().map(|_| "NaN"))?;
+                continue;
+            }
             columns.iter().zip(&self.number_formats).try_for_each(|(column, number_format)| match column {
                 OutputColumn::Carried(column) => {
                     cells.write_field(formula::guard(column.get(row % column.len())).as_bytes())

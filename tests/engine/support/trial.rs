@@ -8,7 +8,7 @@ use elbo::reference::{Approx, Sum};
 use rand::RngExt;
 
 use super::{Data, LABELS, Output, STORED, Twin, compile, first, seeded};
-use crate::reference::{Cells, Givens, Op};
+use crate::reference::{Elements, Leaves, Op};
 
 /// Elements of each tensor whose gradient is also taken by finite differences.
 const DIFFERENCES: usize = 3;
@@ -50,7 +50,7 @@ impl<'a> Trial<'a> {
         self.check(Step::new(&first(self.twin.batch), 1));
     }
 
-    /// Checks a whole batch, then a short one of scattered examples, with steps long enough to wake any padding.
+    /// Checks a whole batch, then a short one of scattered examples, at a rate that would show any gradient that leaks into padding.
     pub fn check_steps(&mut self, count: u64) {
         let mut random = seeded(4);
         for number in 1..=count {
@@ -65,9 +65,9 @@ impl<'a> Trial<'a> {
         self.program.poison().unwrap();
         let outputs = outputs_of(&mut self.program, &mut self.feed, [step]).pop().unwrap_or_default();
         let totals = self.program.take_totals().unwrap();
-        let givens = self.givens(step.examples, &outputs);
+        let leaves = self.leaves(step.examples, &outputs);
         let f16_operands = self.tiles().iter().any(|tile| tile.main_loop == MainLoop::Cooperative);
-        let pass = self.twin.reference.forward(&givens, step.examples.len(), f16_operands);
+        let pass = self.twin.reference.forward(&leaves, step.examples.len(), f16_operands);
         for (index, (output, got)) in self.twin.outputs.iter().zip(&outputs).enumerate() {
             if let Output::Checked(node) = output {
                 self.compare(&format!("output {index}"), step, got, &pass.values[*node]);
@@ -107,7 +107,7 @@ impl<'a> Trial<'a> {
             let clipped = gradient.iter().map(|&it| clipping.map_or(it, |factor| it * factor)).collect();
             self.check_adam(name, step, &clipped, &weights, &moments);
             if self.differences {
-                self.check_differences(name, step, gradient, &givens, &terms);
+                self.check_differences(name, step, gradient, &leaves, &terms);
             }
         }
         self.weights.extend(weights);
@@ -115,22 +115,22 @@ impl<'a> Trial<'a> {
     }
 
     /// What PyTorch's `clip_grad_norm_` multiplies by.
-    fn clipping(&self, gradients: &Givens) -> Option<Approx> {
+    fn clipping(&self, gradients: &Leaves) -> Option<Approx> {
         let norm = || Sum::of(gradients.values().flatten().map(|&it| it * it)).sqrt();
         (self.twin.adam.clip_norm > 0.0)
             .then(|| (Approx::from(self.twin.adam.clip_norm) / (norm() + 1e-6)).clamp(0.0, 1.0))
     }
 
     /// The moments show the gradient. The update is judged from the device's own, which keeps its tolerance tight.
-    fn check_adam(&self, name: &str, step: Step, gradient: &Cells, weights: &Weights, moments: &Weights) {
+    fn check_adam(&self, name: &str, step: Step, gradient: &Elements, weights: &Weights, moments: &Weights) {
         let corrected = [(0, 0.9f64), (1, 0.999)].map(|(order, beta)| {
             let name = format!("{}{name}", MOMENTS[order]);
             let blend =
                 |(&old, &new): (&f32, &Approx)| (if order == 0 { new } else { new * new } - old) * (1.0 - beta) + old;
-            let expected: Cells = self.moments[&name].values.iter().zip(gradient).map(blend).collect();
+            let expected: Elements = self.moments[&name].values.iter().zip(gradient).map(blend).collect();
             self.compare(&name, step, &moments[&name].values, &expected);
             let bias = 1.0 - beta.powi(step.number as i32);
-            moments[&name].values.iter().map(|&moment| Approx::from(moment) / bias).collect::<Cells>()
+            moments[&name].values.iter().map(|&moment| Approx::from(moment) / bias).collect::<Elements>()
         });
         let setting =
             |list: &[(String, f32)], usual| f64::from(list.iter().find(|it| it.0 == name).map_or(usual, |it| it.1));
@@ -141,28 +141,29 @@ impl<'a> Trial<'a> {
             let decayed = if decay > 0.0 { (-Approx::from(rate) * decay + 1) * old } else { old.into() };
             (-corrected[0][at] * rate / (corrected[1][at].sqrt() + step.epsilon) + decayed).at_least(minimum)
         };
-        let expected: Cells = self.weights[name].values.iter().enumerate().map(update).collect();
+        let expected: Elements = self.weights[name].values.iter().enumerate().map(update).collect();
         self.compare(name, step, &weights[name].values, &expected);
 
         if self.twin.adam.ema > 0.0 {
-            let (average, share) = (
+            let (average, momentum) = (
                 format!("{AVERAGE}{name}"),
                 (Approx::from(10) / step.number as f64).clamp(1.0 - self.twin.adam.ema, 1.0),
             );
-            let blend = |(&old, &new): (&f32, &f32)| (Approx::from(new) - old) * share + old;
-            let expected: Cells = self.moments[&average].values.iter().zip(&weights[name].values).map(blend).collect();
+            let blend = |(&old, &new): (&f32, &f32)| (Approx::from(new) - old) * momentum + old;
+            let expected: Elements =
+                self.moments[&average].values.iter().zip(&weights[name].values).map(blend).collect();
             self.compare(&average, step, &moments[&average].values, &expected);
         }
     }
 
-    fn check_differences(&self, name: &str, step: Step, gradient: &Cells, givens: &Givens, terms: &[(usize, f64)]) {
+    fn check_differences(&self, name: &str, step: Step, gradient: &Elements, leaves: &Leaves, terms: &[(usize, f64)]) {
         const NUDGE: f64 = 1e-6;
         let mut random = seeded(step.number);
         for at in (0..DIFFERENCES).map(|_| random.random_range(0..gradient.len())) {
             let [above, below] = [NUDGE, -NUDGE].map(|nudge| {
-                let mut givens = givens.clone();
-                givens.get_mut(name).unwrap()[at].value += nudge;
-                self.twin.reference.forward(&givens, step.examples.len(), false).objective(terms)
+                let mut leaves = leaves.clone();
+                leaves.get_mut(name).unwrap()[at].value += nudge;
+                self.twin.reference.forward(&leaves, step.examples.len(), false).objective(terms)
             });
             let (slope, rounding) = ((above - below) / (2.0 * NUDGE), 64.0 * f64::EPSILON * above.abs() / NUDGE);
             let expected = gradient[at];
@@ -173,30 +174,30 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn givens(&self, examples: &[u32], outputs: &[Vec<f32>]) -> Givens {
-        let exact = |values: &[f32]| values.iter().map(|&value| value.into()).collect::<Cells>();
+    fn leaves(&self, examples: &[u32], outputs: &[Vec<f32>]) -> Leaves {
+        let exact = |values: &[f32]| values.iter().map(|&value| value.into()).collect::<Elements>();
         let (Data { features, values, labels, .. }, source) = (self.data, self.twin.source);
         let scaled = if source.by_feature { *features } else { 1 };
         let defaults = [(SHIFT, 0.0), (GAIN, if source.bytes { 1.0 / 255.0 } else { 1.0 }), (FILL, 0.0)];
-        let mut givens = Givens::from(defaults.map(|(name, value)| (name.into(), exact(&vec![value; scaled]))));
-        givens.extend(self.weights.iter().map(|(name, array)| (name.clone(), exact(&array.values))));
+        let mut leaves = Leaves::from(defaults.map(|(name, value)| (name.into(), exact(&vec![value; scaled]))));
+        leaves.extend(self.weights.iter().map(|(name, array)| (name.clone(), exact(&array.values))));
         let stored = examples.iter().flat_map(|&example| exact(&values[example as usize * features..][..*features]));
-        givens.insert(STORED.into(), stored.collect());
+        leaves.insert(STORED.into(), stored.collect());
         let mut nodes = self.twin.reference.nodes.iter();
-        if let Some(node) = nodes.find(|node| matches!(&node.op, Op::Given(name) if name == LABELS)) {
+        if let Some(node) = nodes.find(|node| matches!(&node.op, Op::Leaf(name) if name == LABELS)) {
             let classes = examples.iter().map(|&example| labels.as_ref().unwrap()[example as usize] as usize);
             let one_hot = classes.flat_map(|class| (0..node.features()).map(move |column| (column == class).into()));
-            givens.insert(LABELS.into(), one_hot.collect());
+            leaves.insert(LABELS.into(), one_hot.collect());
         }
         for (output, values) in self.twin.outputs.iter().zip(outputs) {
             if let Output::Observed(name) = output {
-                givens.insert(name.clone(), exact(values));
+                leaves.insert(name.clone(), exact(values));
             }
         }
-        givens
+        leaves
     }
 
-    fn compare(&self, what: &str, step: Step, got: &[f32], expected: &Cells) {
+    fn compare(&self, what: &str, step: Step, got: &[f32], expected: &Elements) {
         let context = || {
             let tasks = self.program.plan().tasks();
             let tiles =

@@ -71,11 +71,10 @@ impl Twin {
         let (mut graph, mut reference) = (Graph::new(batch).unwrap(), Reference::default());
         let (examples, axes) = (graph.examples(source).unwrap(), source.layout.axes());
         let scaled = if source.by_feature { axes } else { [1; 3] };
-        let [shift, gain, fill] =
-            [SHIFT, GAIN, FILL].map(|name| reference.push(Op::Given(name.into()), &[], scaled, 0));
-        let stored = reference.push(Op::Given(STORED.into()), &[], axes, 1);
-        let target = reference.cellwise(&[stored, shift, gain], formulas::standardise);
-        let input = reference.cellwise(&[target, fill], formulas::fill);
+        let [shift, gain, fill] = [SHIFT, GAIN, FILL].map(|name| reference.push(Op::Leaf(name.into()), &[], scaled, 0));
+        let stored = reference.push(Op::Leaf(STORED.into()), &[], axes, 1);
+        let target = reference.pointwise(&[stored, shift, gain], formulas::standardise);
+        let input = reference.pointwise(&[target, fill], formulas::fill);
         let mut twin = Self {
             graph,
             reference,
@@ -116,10 +115,7 @@ impl Twin {
     }
 
     pub fn labels(&mut self, classes: usize) -> Both {
-        Both(
-            self.graph.labels(classes).unwrap(),
-            self.reference.push(Op::Given(LABELS.into()), &[], [classes, 1, 1], 1),
-        )
+        Both(self.graph.labels(classes).unwrap(), self.reference.push(Op::Leaf(LABELS.into()), &[], [classes, 1, 1], 1))
     }
 
     pub fn parameter(&mut self, name: &str, layout: impl Into<Layout>, init: Init) -> Both {
@@ -128,7 +124,7 @@ impl Twin {
     }
 
     pub fn constant(&mut self, value: f32) -> Both {
-        let node = self.reference.push(Op::Cellwise(Box::new(move |_| vec![value.into()])), &[], [1; 3], 0);
+        let node = self.reference.push(Op::Pointwise(Box::new(move |_| vec![value.into()])), &[], [1; 3], 0);
         Both(self.graph.constant(value).unwrap(), node)
     }
 
@@ -160,16 +156,16 @@ impl Twin {
     }
 
     pub fn activate(&mut self, x: Both, function: Activation) -> Both {
-        let node = self.reference.cellwise(&[x.1], move |it| formulas::activate(function, it[0]));
+        let node = self.reference.pointwise(&[x.1], move |it| formulas::activate(function, it[0]));
         Both(self.graph.activate(x.0, function), node)
     }
 
     pub fn unary(&mut self, op: Unary, formula: Formula, x: Both) -> Both {
-        Both(op(&mut self.graph, x.0).unwrap(), self.reference.cellwise(&[x.1], formula))
+        Both(op(&mut self.graph, x.0).unwrap(), self.reference.pointwise(&[x.1], formula))
     }
 
     pub fn binary(&mut self, op: Binary, formula: Formula, a: Both, b: Both) -> Both {
-        Both(op(&mut self.graph, a.0, b.0).unwrap(), self.reference.cellwise(&[a.1, b.1], formula))
+        Both(op(&mut self.graph, a.0, b.0).unwrap(), self.reference.pointwise(&[a.1, b.1], formula))
     }
 
     pub fn add(&mut self, a: Both, b: Both) -> Both {
@@ -256,7 +252,7 @@ impl Twin {
     /// Its layers are named `mean` and `log_variance`.
     pub fn heads(&mut self, x: Both, latents: usize) -> Heads {
         let [mean, unclamped] = ["mean", "log_variance"].map(|name| self.linear(name, x, [latents, 1, 1]));
-        let log_variance = self.reference.cellwise(&[unclamped], formulas::clamp_log_variance);
+        let log_variance = self.reference.pointwise(&[unclamped], formulas::clamp_log_variance);
         Heads { value: self.graph.heads("mean", "log_variance", x.0, latents).unwrap(), mean, log_variance }
     }
 
@@ -265,7 +261,7 @@ impl Twin {
         let ([channels, height, width], draws) = (self.axes(x), self.draws(x));
         let [mean, unclamped] = [0, self.features(x) / 2]
             .map(|first| self.reference.push(Op::Features(first), &[x.1], [channels / 2, height, width], draws));
-        Heads { value: x.0, mean, log_variance: self.reference.cellwise(&[unclamped], formulas::clamp_log_variance) }
+        Heads { value: x.0, mean, log_variance: self.reference.pointwise(&[unclamped], formulas::clamp_log_variance) }
     }
 
     /// The reference learns the noise from a second posterior that is N(0, 1), whose draws are the noise itself.
@@ -289,28 +285,31 @@ impl Twin {
     }
 
     pub fn kl(&mut self, heads: Heads, free_bits: f32) -> Both {
-        let node = self.reference.cellwise(&[heads.mean, heads.log_variance], formulas::kl);
+        let node = self.reference.pointwise(&[heads.mean, heads.log_variance], formulas::kl);
         self.free_bits.extend((free_bits > 0.0).then_some((node, free_bits.into())));
         Both(self.graph.kl(heads.value, free_bits).unwrap(), node)
     }
 
     pub fn log_ratio(&mut self, heads: Heads, noise: Noise) -> Both {
         let inputs = [self.z(heads, noise), heads.log_variance, noise.1];
-        Both(self.graph.log_ratio(heads.value, noise.0).unwrap(), self.reference.cellwise(&inputs, formulas::log_ratio))
+        Both(
+            self.graph.log_ratio(heads.value, noise.0).unwrap(),
+            self.reference.pointwise(&inputs, formulas::log_ratio),
+        )
     }
 
     pub fn relative_to(&mut self, heads: Heads, prior_means: Both) -> Heads {
-        let mean = self.reference.cellwise(&[heads.mean, prior_means.1], formulas::subtract);
+        let mean = self.reference.pointwise(&[heads.mean, prior_means.1], formulas::subtract);
         Heads { value: self.graph.relative_to(heads.value, prior_means.0).unwrap(), mean, ..heads }
     }
 
     pub fn bernoulli(&mut self, logits: Both) -> Both {
-        let node = self.reference.cellwise(&[logits.1, self.target.1], formulas::bernoulli);
+        let node = self.reference.pointwise(&[logits.1, self.target.1], formulas::bernoulli);
         Both(self.graph.bernoulli(logits.0, self.target.0).unwrap(), node)
     }
 
     pub fn gaussian(&mut self, mean: Both, log_variance: Both) -> Both {
-        let node = self.reference.cellwise(&[mean.1, log_variance.1, self.target.1], formulas::gaussian);
+        let node = self.reference.pointwise(&[mean.1, log_variance.1, self.target.1], formulas::gaussian);
         Both(self.graph.gaussian(mean.0, log_variance.0, self.target.0).unwrap(), node)
     }
 
@@ -355,22 +354,22 @@ impl Twin {
         let trained = Vec::from_iter(trained.map(|(_, value)| value));
         self.adam.minimise(&mut self.graph, &values(terms), &values(beta_terms), &trained).unwrap();
         for (term, beta) in terms.iter().map(|it| (it.1, false)).chain(beta_terms.iter().map(|it| (it.1, true))) {
-            let charged = self.free_bits.iter().find(|it| it.0 == term).map_or(term, |&(_, free_bits)| {
-                self.reference.cellwise(&[term], move |it: &[Approx]| formulas::at_least(it[0], free_bits))
+            let above_free_bits = self.free_bits.iter().find(|it| it.0 == term).map_or(term, |&(_, free_bits)| {
+                self.reference.pointwise(&[term], move |it: &[Approx]| formulas::at_least(it[0], free_bits))
             });
-            self.terms.push((charged, beta));
+            self.terms.push((above_free_bits, beta));
         }
     }
 
     fn z(&mut self, heads: Heads, noise: Noise) -> usize {
-        self.reference.cellwise(&[heads.mean, heads.log_variance, noise.1], formulas::draw)
+        self.reference.pointwise(&[heads.mean, heads.log_variance, noise.1], formulas::draw)
     }
 
     fn observe(&mut self, value: Value, draws: usize) -> usize {
         let name = format!("output {}", self.outputs.len());
         self.graph.output(value);
         self.outputs.push(Output::Observed(name.clone()));
-        self.reference.push(Op::Given(name), &[], self.graph.layout(value).axes(), draws)
+        self.reference.push(Op::Leaf(name), &[], self.graph.layout(value).axes(), draws)
     }
 
     fn named(&self, name: &str) -> Value {
@@ -378,7 +377,7 @@ impl Twin {
     }
 
     fn repeated(&mut self, x: Both, axes: [usize; 3]) -> usize {
-        self.reference.push(Op::Cellwise(Box::new(|it| vec![it[0], 1.into()])), &[x.1], axes, self.draws(x))
+        self.reference.push(Op::Pointwise(Box::new(|it| vec![it[0], 1.into()])), &[x.1], axes, self.draws(x))
     }
 
     fn reduce(&mut self, op: Op, x: Both, axis: Axis) -> usize {
@@ -426,11 +425,11 @@ impl Twin {
 
     fn add_bias(&mut self, name: &str, sum: usize, axes: [usize; 3]) -> usize {
         let bias = self.tensor(&format!("{name}.bias"), axes);
-        self.reference.cellwise(&[sum, bias], formulas::add)
+        self.reference.pointwise(&[sum, bias], formulas::add)
     }
 
     fn tensor(&mut self, name: &str, axes: [usize; 3]) -> usize {
-        self.reference.push(Op::Given(name.into()), &[], axes, 0)
+        self.reference.push(Op::Leaf(name.into()), &[], axes, 0)
     }
 
     fn axes(&self, x: Both) -> [usize; 3] {

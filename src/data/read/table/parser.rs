@@ -140,8 +140,13 @@ impl<'a> Parser<'a> {
                 contents.insert(*column, content);
             }
         }
-        let notices =
-            [self.marks.notice(), self.failed.any().map(Notice::Errors), self.all_missing.any().map(Notice::NoNumbers)];
+        let of_model = options.conventions().is_some_and(|it| !it.schema.has_only_numbers());
+        let has_categories = of_model || (options.types.is_some() && !self.rows.carried.is_empty());
+        let notices = [
+            self.marks.notice(),
+            self.failed.any().map(Notice::Errors),
+            self.all_missing.any().filter(|_| !has_categories).map(Notice::NoNumbers),
+        ];
         self.roles.notices.extend(notices.into_iter().flatten());
         let mark_of: HashMap<usize, _> = self.roles.features.iter().copied().zip(self.marks.of_feature).collect();
         self.roles.settle(&mut self.rows, &contents);
