@@ -27,13 +27,22 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result {
         fields["parameters"] = model.parameter_count().into();
         fields["tensors"] = model.parameters().map(|(name, array)| (name, json!(array.shape))).collect();
         // Thousands of quantiles say little to a reader.
-        fields["completion"].as_object_mut().into_iter().for_each(|it| _ = it.remove("variables"));
+        fields["completion"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|it| it.retain(|key, _| key != "variables" && key != "dependencies"));
         fields["kinds"] = kinds(&model).map(|(name, kind)| (name, kind.to_string())).collect();
         return console::print_json(&fields);
     }
     let rows: Vec<_> =
         facts(&model, |names| names.join(", ")).into_iter().map(|(name, value)| [name.into(), value]).collect();
     console::print_table(&rows, 0..0)
+}
+
+/// What one example is, without the columns that follow from a table's own.
+pub fn example(model: &Model) -> String {
+    let own = (0..model.form().features()).filter(|&column| model.schema().is_own(column)).count();
+    if let Form::Table { .. } = model.form() { Form::numbered("", own).to_string() } else { model.form().to_string() }
 }
 
 /// Each of a table's own columns, and its kind.
@@ -47,7 +56,7 @@ pub fn kinds(model: &Model) -> impl Iterator<Item = (&str, ColumnKind)> {
 
 /// What the model is, and how it was trained. `list` joins the names of columns.
 pub fn facts(model: &Model, list: impl Fn(&[&str]) -> String) -> Vec<(&'static str, String)> {
-    let mut facts = vec![("model", architecture(model)), ("examples", model.form().to_string())];
+    let mut facts = vec![("model", architecture(model)), ("examples", example(model))];
     for (heading, kind) in [
         ("numbers", ColumnKind::Number),
         ("categories", ColumnKind::Category),

@@ -1,6 +1,6 @@
 //! Computes the arrays behind each chart of `elbo plot` and `elbo report`.
 
-use elbo::data::Form;
+use elbo::data::{ColumnKind, Form};
 use elbo::plot::{self, Chart, Labels, Latent, Pictures, Sweep, Table};
 use elbo::{Dataset, Inference, Model, ModelKind, SampleOptions};
 use rand::SeedableRng;
@@ -89,7 +89,20 @@ impl<'a> Views<'a> {
     pub fn decode(&mut self, sweep: &Sweep) -> Result<Chart> {
         let decoded = self.inference.decode(&sweep.codes().iter().map(|&z| z.into()).collect::<Vec<_>>())?;
         Ok(match self.model.form() {
-            Form::Table { columns, .. } => sweep.table(Table { values: &decoded, columns })?,
+            Form::Table { columns, .. } => {
+                // A line through levels or times says little, so they are drawn only where there is nothing else.
+                let schema = self.model.schema();
+                let is_number =
+                    |column: usize| schema.is_own(column) && schema.domain(column).kind() == ColumnKind::Number;
+                let has_numbers = (0..columns.len()).any(is_number);
+                let shown = Vec::from_iter((0..columns.len()).filter(|&column| is_number(column) || !has_numbers));
+                let values =
+                    Vec::from_iter(decoded.chunks(columns.len()).flat_map(|row| shown.iter().map(|&it| row[it])));
+                sweep.table(Table {
+                    values: &values,
+                    columns: &Vec::from_iter(shown.iter().map(|&it| columns[it].clone())),
+                })?
+            }
             &Form::Pictures { channels, height, width, .. } => {
                 sweep.pictures(Pictures { values: &self.shades(&decoded), channels, height, width })?
             }

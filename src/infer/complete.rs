@@ -55,8 +55,11 @@ impl Inference<'_> {
             };
             let open = Vec::from_iter((0..count).filter(is_open).map(|place| place as u32));
             let (outputs, predicted) = self.predict(completion, index, &cells, &open)?;
+            let dependency = completion.dependencies.iter().find(|it| it.dependent == index);
             let chosen = open.par_iter().zip(predicted.par_chunks(outputs)).map(|(&place, outputs)| {
-                let value = method.choose(&variable.marginal, outputs, index, place as usize);
+                let settled = dependency.and_then(|it| it.level(&values[place as usize * width..]));
+                let value =
+                    settled.unwrap_or_else(|| method.choose(&variable.marginal, outputs, index, place as usize));
                 (value, variable.marginal.encode(value))
             });
             let chosen: Vec<(f64, f32)> = chosen.collect();

@@ -94,7 +94,9 @@ impl Inference<'_> {
         let residuals = Residuals::new(model, data);
         self.pass_over(data, Pass::Reconstruct, |examples, outputs| {
             let add = |(sum, cells), it: Cell| match model.schema().domain(it.feature).kind() {
-                ColumnKind::Number => (sum + (it.error * model.scaler.scale_of(it.feature)).powi(2), cells + 1),
+                ColumnKind::Number if !model.schema().is_part_of_time(it.feature) => {
+                    (sum + (it.error * model.scaler.scale_of(it.feature)).powi(2), cells + 1)
+                }
                 _ => (sum, cells),
             };
             for (squared_error, cells) in residuals.fold(examples, &algorithm.cells(&outputs.decoded), (0.0, 0), add) {

@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::dependency::Dependency;
 use super::quantiles::Quantiles;
 use super::variable::{Marginal, Subject, Variable};
 use super::{Result, gaps};
@@ -15,6 +16,7 @@ const MOST_ROWS: usize = 250_000;
 const MOST_LEVELS: usize = 1024;
 /// A cell that is shown, but is no level. A number with it has no interval either.
 const NO_LEVEL: f32 = -1.0;
+const IN_ORDER: f32 = 0.4;
 /// A table of so many rows can train the larger network.
 pub(crate) const LARGE_TABLE: usize = 8192;
 
@@ -22,6 +24,7 @@ pub(crate) const LARGE_TABLE: usize = 8192;
 pub(crate) struct Completion {
     /// In the order in which they are drawn.
     pub variables: Vec<Variable>,
+    pub dependencies: Vec<Dependency>,
     /// Each column whose gaps have no variable, with their share of its cells.
     pub random_gaps: Vec<(usize, f64)>,
     /// Of its hidden layers.
@@ -54,8 +57,11 @@ impl Completion {
             (_, Marginal::Levels { own, .. }) => (2, usize::MAX - own),
             _ => (3, 0),
         });
-        let (width, depth, in_order) = if data.len() < LARGE_TABLE { (96, 2, 0.0) } else { (192, 3, 0.4) };
-        Self { variables, random_gaps, width, depth, in_order }
+        let has_levels = variables.iter().any(|it| matches!(it.marginal, Marginal::Levels { .. }));
+        let is_small = data.len() < LARGE_TABLE;
+        let (width, depth) = if is_small { (96, 2) } else { (192, 3) };
+        let in_order = if is_small && !has_levels { 0.0 } else { IN_ORDER };
+        Self { dependencies: Dependency::find(&variables, data, &rows), variables, random_gaps, width, depth, in_order }
     }
 
     /// The variables with a mixture of logistics.
@@ -151,6 +157,7 @@ impl Completion {
     pub(super) fn is_sensible(&self, features: usize) -> bool {
         let fits = |it: &Variable| it.of.column().is_none_or(|column| column < features) && it.marginal.is_sensible();
         self.random_gaps.iter().all(|it| it.0 < features)
+            && self.dependencies.iter().all(|it| it.determinant < self.variables.len())
             && (0.0..=1.0).contains(&self.in_order)
             && !self.variables.is_empty()
             && self.variables.iter().all(fits)

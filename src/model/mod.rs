@@ -9,6 +9,7 @@ mod clusters;
 mod completion;
 mod completion_graph;
 mod defaults;
+mod dependency;
 mod error;
 mod file;
 mod gaps;

@@ -99,7 +99,7 @@ fn samples_have_each_column_in_its_own_form_and_keep_its_ties() {
     assert!(start.iter().all(|it| ("06".."18").contains(&&it[11..13])));
     assert_eq!(HashSet::from_iter(code.iter().map(String::as_str)), HashSet::from(["007", "120", "955"]));
     let is_real = |(town, country): (&String, &String)| TOWNS.contains(&(town.trim_start_matches('\''), country));
-    assert!(mean(town.iter().zip(&country).map(|pair| f64::from(is_real(pair)))) > 0.98);
+    assert!(town.iter().zip(&country).all(is_real));
     assert!(town.contains(&"'=Oslo".into()));
     assert!(fare.iter().all(|it| it.split_once('.').is_none_or(|(_, cents)| cents.len() <= 2)));
     assert_near(share(&tip, str::is_empty), 0.1, 0.03);

@@ -85,7 +85,7 @@ impl Display {
 
     fn introduce(&mut self, model: &Model) {
         self.recipe = Some(model.recipe().clone());
-        console::tell(format!("data: {}, {}", counted(self.examples, "example"), model.form()));
+        console::tell(format!("data: {}, {}", counted(self.examples, "example"), info::example(model)));
         console::tell(format!("model: {}", info::architecture(model)));
         if model.architecture().model != ModelKind::Pca {
             let Recipe { epochs, steps, minutes, .. } = *model.recipe();
