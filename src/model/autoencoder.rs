@@ -1,7 +1,8 @@
 //! An autoencoder is an encoder, a decoder, a likelihood and, if it is variational, a prior.
 
+use super::distribution::Distribution;
 use super::layers::{Layer, sequential};
-use super::likelihood::{Distribution, LikelihoodSettings};
+use super::likelihood::LikelihoodSettings;
 use super::prior::Prior;
 use super::{Architecture, Model, OutputValues, Result};
 use crate::data::Form;

@@ -1,39 +1,24 @@
 //! Clusters of a table's training rows. A row that is far from all of them is strange, however well it is reconstructed.
 
-use linfa_linalg::cholesky::Cholesky;
-use linfa_linalg::triangular::{SolveTriangular, UPLO};
-use ndarray::{Array1, Array2, ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::{Likelihood, Model, Result};
-use crate::data::{ColumnKind, Dataset};
-use crate::graph::{self, Array, Graph, Init, Slot, Target, Value, Weights};
+use super::Result;
+use crate::graph::{Axis, Graph, Init, Slot, Target, Value, Weights};
 
-const MOST_CLUSTERS: usize = 32;
-/// Bounds on the numbers in all covariances, and in all the rows that they are fitted to.
-const MOST_COVARIANCE_VALUES: usize = 1 << 17;
-const MOST_FITTED_VALUES: usize = 1 << 20;
-const MOST_ROWS: usize = 5000;
-/// On average; and the fewest in any, so that no centre is one row.
-const ROWS_A_CLUSTER: usize = 5;
-const FEWEST_ROWS: f32 = 3.0;
-const ROUNDS: usize = 11;
-/// Added to each covariance's diagonal: this share of the mean variance within clusters, and a little for when that is 0.
-const RIDGE: [f64; 2] = [0.3, 1e-3];
-const LEAST_SOFTENING: f32 = 0.01;
+pub(crate) const MOST_CLUSTERS: usize = 32;
 
 /// What the names of its tensors start with.
 pub(super) const CLUSTERS: &str = "clusters.";
-const MEDIANS: &str = "clusters.medians";
-const SPREADS: &str = "clusters.spreads";
-const WHITENING: &str = "clusters.whitening";
-const SHARES: &str = "clusters.shares";
-const SOFTENING: &str = "clusters.softening";
+pub(crate) const MEDIANS: &str = "clusters.medians";
+pub(crate) const SPREADS: &str = "clusters.spreads";
+pub(crate) const WHITENING: &str = "clusters.whitening";
+pub(crate) const SHARES: &str = "clusters.shares";
+pub(crate) const SOFTENING: &str = "clusters.softening";
 
 /// Found by k-means among the numbers, each less its median and over its spread. Each has a covariance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Clusters {
-    columns: Vec<usize>,
+    pub columns: Vec<usize>,
     /// With none, distances are plain ones from the medians.
     pub count: usize,
     #[serde(skip)]
@@ -41,38 +26,6 @@ pub(crate) struct Clusters {
 }
 
 impl Clusters {
-    /// For these rows of a table. Only a mixed likelihood gets any, and only if other rows will calibrate its scores.
-    pub fn fit(model: &Model, data: &Dataset, rows: &[u32], has_held_out_rows: bool) -> Self {
-        let count = rows.len().min(MOST_ROWS).min((MOST_FITTED_VALUES / data.form().features()).max(32));
-        let rows = Vec::from_iter((0..count).map(|at| rows[at * rows.len() / count] as usize));
-        let cell = |row: usize, column: usize| model.scaler.standardise(column, data.cell(row, column));
-        let counts = |&column: &usize| {
-            model.schema().is_scored(column) && model.schema().domain(column).kind() == ColumnKind::Number
-        };
-        let scaled = (0..data.form().features()).filter(counts).filter_map(|column| {
-            Some((
-                column,
-                median_and_spread(rows.iter().map(|&row| cell(row, column)).filter(|it| !it.is_nan()).collect())?,
-            ))
-        });
-        let (columns, (medians, spreads)): (Vec<usize>, (Vec<f32>, Vec<f32>)) = scaled.unzip();
-        let points = Array2::from_shape_fn((count, columns.len()), |(row, at)| {
-            Some((cell(rows[row], columns[at]) as f32 - medians[at]) / spreads[at])
-                .filter(|it| it.is_finite())
-                .unwrap_or(0.0)
-        });
-
-        let is_wanted = model.architecture().likelihood == Likelihood::Mixed && has_held_out_rows;
-        let affordable = MOST_COVARIANCE_VALUES.checked_div(columns.len().pow(2)).filter(|_| is_wanted);
-        let most = affordable.unwrap_or(0).min(MOST_CLUSTERS).min(count / ROWS_A_CLUSTER);
-        let (count, mut tensors) = (most > 0).then(|| mixture(&points, most)).flatten().unwrap_or_else(|| {
-            let softening = 0.3 * points.iter().map(|it| it * it).sum::<f32>() / count as f32 + LEAST_SOFTENING;
-            (0, [(SHARES, 1.0), (SOFTENING, softening)].map(|(name, it)| (name.into(), Array::vector(vec![it]))).into())
-        });
-        tensors.extend([(MEDIANS.into(), Array::vector(medians)), (SPREADS.into(), Array::vector(spreads))]);
-        if columns.is_empty() { Self::default() } else { Self { columns, count, tensors } }
-    }
-
     /// Each row's density under a heavy-tailed mixture: the sum of share / (squared distance + softening)³.
     pub(super) fn density(&self, graph: &mut Graph, target: Target) -> Result<Option<Value>> {
         if self.columns.is_empty() {
@@ -86,8 +39,8 @@ impl Clusters {
         let centred = graph.subtract(cells, medians?)?;
         let point = graph.divide(centred, spreads?)?;
         let (whitened, axis) = match self.count {
-            0 => (point, graph::Axis::Features),
-            _ => (graph.dense(WHITENING, point, [count, width, 1])?, graph::Axis::Pixels),
+            0 => (point, Axis::Features),
+            _ => (graph.dense(WHITENING, point, [count, width, 1])?, Axis::Pixels),
         };
         let squares = graph.square(whitened);
         let distances = graph.sum(squares, axis)?;
@@ -95,7 +48,7 @@ impl Clusters {
         let squared = graph.square(softened);
         let cubed = graph.multiply(squared, softened)?;
         let terms = graph.divide(shares?, cubed)?;
-        Ok(Some(graph.sum(terms, graph::Axis::Features)?))
+        Ok(Some(graph.sum(terms, Axis::Features)?))
     }
 
     pub(super) fn is_sensible(&self, features: usize) -> bool {
@@ -107,63 +60,4 @@ impl Clusters {
         let is_whole = has_all && (self.count == 0 || (self.count == count && has_whitening));
         self.columns.iter().all(|&column| column < features) && (width == 0 || is_whole)
     }
-}
-
-/// The spread lies between the mean distance from the median, which outliers stretch less, and the deviation, which is
-/// not tiny for a column of mostly one value. None if it is zero.
-fn median_and_spread(mut cells: Vec<f64>) -> Option<(f32, f32)> {
-    cells.sort_unstable_by(f64::total_cmp);
-    let median = *cells.get(cells.len() / 2)?;
-    let cells = Array1::from(cells);
-    let spread = (cells.mapv(|it| (it - median).abs()).mean()? * cells.std(0.0)).sqrt() as f32;
-    (spread > 1e-20 && spread.is_finite()).then_some((median as f32, spread))
-}
-
-/// The number of clusters, and their tensors. Each covariance is shrunk towards the pooled one.
-fn mixture(points: &Array2<f32>, most: usize) -> Option<(usize, Weights)> {
-    let ((centres, clusters), (rows, width)) = (k_means(points, most), points.dim());
-    let residuals = (points - &centres.select(Axis(0), &clusters)).mapv(f64::from);
-    let pooled = residuals.t().dot(&residuals) / rows as f64;
-    let ridge = Array2::<f64>::eye(width) * (RIDGE[0] * pooled.diag().mean()? + RIDGE[1]);
-    let (mut weights, mut biases, mut shares, mut total) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
-    for (cluster, centre) in centres.mapv(f64::from).rows().into_iter().enumerate() {
-        let own = residuals.select(Axis(0), &Vec::from_iter((0..rows).filter(|&row| clusters[row] == cluster)));
-        let covariance = (own.t().dot(&own) + &pooled * width as f64) / (own.nrows() + width) as f64 + &ridge;
-        let whitening = covariance.cholesky().ok()?.solve_triangular(&Array2::eye(width), UPLO::Lower).ok()?;
-        total += own.dot(&whitening.t()).iter().map(|it| it * it).sum::<f64>();
-        weights.extend(whitening.iter().map(|&it| it as f32));
-        biases.extend(whitening.dot(&centre).iter().map(|&it| -it as f32));
-        shares.push(own.nrows() as f32 / rows as f32);
-    }
-    let (count, softening) = (shares.len(), (total / rows as f64) as f32 + LEAST_SOFTENING);
-    let tensors = Weights::from([
-        (format!("{WHITENING}.weight"), Array { shape: vec![count * width, width], values: weights }),
-        (format!("{WHITENING}.bias"), Array::vector(biases)),
-        (SHARES.into(), Array::vector(shares)),
-        (SOFTENING.into(), Array::vector(vec![softening; count])),
-    ]);
-    Some((count, tensors))
-}
-
-/// Lloyd's algorithm, from evenly spaced points. It gives the centres, and each point's nearest.
-fn k_means(points: &Array2<f32>, count: usize) -> (Array2<f32>, Vec<usize>) {
-    let nearest = |centres: &Array2<f32>| {
-        let norms = centres.map_axis(Axis(1), |centre| centre.dot(&centre));
-        let distances = norms - 2.0 * points.dot(&centres.t());
-        let least = |row: ArrayView1<f32>| (0..row.len()).min_by(|&a, &b| row[a].total_cmp(&row[b])).unwrap_or(0);
-        Vec::from_iter(distances.rows().into_iter().map(least))
-    };
-    let mut centres = points.select(Axis(0), &Vec::from_iter((0..count).map(|at| at * points.nrows() / count)));
-    for round in 0..ROUNDS {
-        let (mut sums, mut sizes) = (Array2::<f32>::zeros(centres.dim()), Array1::<f32>::zeros(centres.nrows()));
-        for (point, cluster) in points.rows().into_iter().zip(nearest(&centres)) {
-            sums.row_mut(cluster).scaled_add(1.0, &point);
-            sizes[cluster] += 1.0;
-        }
-        let fewest = if round + 3 >= ROUNDS { FEWEST_ROWS } else { 1.0 };
-        let kept = Vec::from_iter((0..sizes.len()).filter(|&it| sizes[it] >= fewest));
-        centres = (sums / sizes.insert_axis(Axis(1))).select(Axis(0), &kept);
-    }
-    let clusters = nearest(&centres);
-    (centres, clusters)
 }

@@ -3,7 +3,7 @@
 use rand::rngs::ChaCha8Rng;
 
 use super::Result;
-use super::likelihood::{Distribution, Observed};
+use super::distribution::{Distribution, Observed};
 use super::variable::softmax;
 use crate::data::{Domain, Schema};
 use crate::graph::{Examples, Graph, Layout, Slot, Target, Value, Weights};

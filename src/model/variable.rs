@@ -14,6 +14,7 @@ const QUANTILES: usize = 16;
 const LEAST_SCALE: f64 = 0.003;
 const LARGEST_LOG_SCALE: f64 = 3.0;
 
+/// A random variable of a row, such as a column or whether its cell is missing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Variable {
     pub of: Subject,

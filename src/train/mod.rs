@@ -1,6 +1,7 @@
 //! Fits a model to data.
 
 mod checkpoint;
+mod clusters;
 mod context;
 mod epochs;
 mod outliers;

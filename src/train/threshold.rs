@@ -16,6 +16,8 @@ const OUTLIER_DISTANCE: f64 = 10.0;
 const MARGIN: f64 = 1e-3;
 /// Taken off the second criterion where there are no clusters. It then knows little, so it decides only where it is clear.
 const HANDICAP: f32 = 0.3;
+/// A mixed likelihood's scores are logarithms. An exponential tail of very few would put even gross faults below the threshold.
+const LOG_SCORE_POWER: f64 = 2.0;
 /// Criteria are logarithms, so a smaller spread than this would make much of nothing.
 const LEAST_SPREAD: f32 = 0.1;
 
@@ -36,14 +38,16 @@ pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Opti
     if sets.iter().zip(FEWEST).all(|(scores, fewest)| scores.len() >= fewest) {
         let fence = sets.iter().map(|scores| outlier_fence(scores)).fold(f64::MIN, f64::max);
         sets.iter_mut().for_each(|scores| scores.retain(|&score| score <= fence));
-        let highest = |share| sets.iter().map(|scores| passed_by(scores, share)).fold(f64::MIN, f64::max);
+        let power = if model.card.completion.is_some() { LOG_SCORE_POWER } else { 1.0 };
+        let highest = |share| sets.iter().map(|scores| passed_by(scores, share, power)).fold(f64::MIN, f64::max);
         calibration.quantiles = SHARES.map(|share| (share, ((highest(share) + MARGIN) as f32).min(f32::MAX))).into();
     }
     (model.card.threshold, model.card.calibration) = (calibration.threshold(FALSE_ALARMS), calibration);
 }
 
 /// The score that a new example exceeds with this chance. It exceeds the kth highest of n with a chance of k / (n + 1).
-fn passed_by(scores: &[f64], chance: f64) -> f64 {
+/// With too few scores for a whole tail, it is fitted to this `power` of them.
+fn passed_by(scores: &[f64], chance: f64, power: f64) -> f64 {
     let (last, places) = (scores.len() - 1, (scores.len() + 1) as f64);
     let tail = TAIL.min(last);
     let share_of_tail = chance * places / (tail + 1) as f64;
@@ -51,9 +55,11 @@ fn passed_by(scores: &[f64], chance: f64) -> f64 {
         return at_rank(scores, (1.0 - chance) * places - 1.0);
     }
     // The tail is taken as exponential. Lomax's quantile allows for a rate that rests on few scores.
-    let start = scores[last - tail];
-    let excess: f64 = scores[last - tail..].iter().map(|score| score - start).sum();
-    let fitted = start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0);
+    let power = if tail < TAIL { power } else { 1.0 };
+    let raised = |score: f64, power: f64| score.abs().powf(power).copysign(score);
+    let start = raised(scores[last - tail], power);
+    let excess: f64 = scores[last - tail..].iter().map(|&score| raised(score, power) - start).sum();
+    let fitted = raised(start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0), power.recip());
     // That is steady but too high for a short tail, and the scores themselves are right but noisy, as far as they go.
     let observed = at_rank(scores, (1.0 - chance) * places - 1.0);
     if chance * places >= 1.0 { fitted.midpoint(observed) } else { fitted.max(fitted.midpoint(observed)) }

@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use super::context::Context;
 use super::split::Split;
-use super::{Outcome, Progress, epochs, pca, resume};
+use super::{Outcome, Progress, clusters, epochs, pca, resume};
 use crate::data::{Dataset, Form, OutputLock, check_output};
 use crate::gpu::Gpu;
 use crate::infer::Stop;
-use crate::model::{Clusters, Model, ModelKind, Result, TrainOptions};
+use crate::model::{Model, ModelKind, Result, TrainOptions};
 
 /// Trains a model to the end, in memory.
 pub fn train(gpu: &Gpu, data: &Dataset, options: TrainOptions) -> Result<Model> {
@@ -129,7 +129,7 @@ impl<'a> Training<'a> {
         }
         let split = Split::new(&mut model, data, self.validation)?;
         if let Form::Table { .. } = data.form() {
-            model.card.clusters = Clusters::fit(&model, data, &split.training.examples, split.validation.is_some());
+            model.card.clusters = clusters::fit(&model, data, &split.training.examples, split.validation.is_some());
         }
         let gpu = resume::with_tuning_of_run(self.gpu, &mut model);
         let context = Context { gpu: &gpu, path: self.path.as_deref(), start, stop: self.stop };

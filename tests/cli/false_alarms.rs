@@ -36,7 +36,7 @@ fn assert_about_one_percent(share: f64) {
 #[test]
 fn p_values_are_even_and_the_rate_is_the_one_asked_for() {
     for model in MODELS {
-        let (scratch, _) = trained(model, &data::rows(2000, 0));
+        let (scratch, _) = trained(model, &data::rows(6000, 0));
         assert_about_one_percent(flagged(&scratch, &data::rows(3000, 1)));
         scratch.ok("score m rows.csv -o scores.csv --false-alarms 0.15");
         let (flags, p_values) = (scratch.numbers("scores.csv", "anomaly"), scratch.numbers("scores.csv", "p_value"));

@@ -117,7 +117,7 @@ fn samples_have_the_spread_the_range_and_the_whole_numbers_of_their_columns() {
 #[test]
 fn samples_of_a_class_are_like_its_rows() {
     let scratch = Scratch::with_model();
-    scratch.ok(&format!("train t.csv -o cvae --model cvae --labels kind {SMALL} --epochs 60 --lr 0.01"));
+    scratch.ok("train t.csv -o cvae --model cvae --labels kind");
     let mean_of_a = |arguments: &str| {
         scratch.ok(&format!("sample {arguments} -n 1000 -o new.csv"));
         mean(scratch.numbers("new.csv", "a"))

@@ -15,7 +15,7 @@ pub enum Op {
     Product(Vec<Term>),
     /// Along each axis on which an input is shorter, its elements repeat in runs.
     Pointwise(Formula),
-    /// These reduce the cells that broadcasting the result would repeat.
+    /// These reduce the elements that broadcasting the result would repeat.
     Sum,
     Mean,
     LogSumExp,
@@ -76,15 +76,15 @@ impl Reference {
 }
 
 impl Pass<'_> {
-    /// The batch mean of these nodes' cells, each times its weight.
+    /// The batch mean of these nodes' elements, each times its weight.
     pub fn objective(&self, terms: &[(usize, f64)]) -> f64 {
-        let total = |node: usize| self.values[node].iter().map(|cell| cell.value).sum::<f64>();
+        let total = |node: usize| self.values[node].iter().map(|element| element.value).sum::<f64>();
         terms.iter().map(|&(node, weight)| weight * total(node)).sum::<f64>() / self.examples as f64
     }
 
-    /// That objective's gradient by each given.
+    /// That objective's gradient by each leaf.
     pub fn gradients(&self, terms: &[(usize, f64)]) -> Leaves {
-        let mut sums: Vec<Vec<Sum>> = self.values.iter().map(|cells| vec![Sum::default(); cells.len()]).collect();
+        let mut sums: Vec<Vec<Sum>> = self.values.iter().map(|elements| vec![Sum::default(); elements.len()]).collect();
         for &(node, weight) in terms {
             sums[node].iter_mut().for_each(|sum| sum.push(weight.into()));
         }
@@ -104,27 +104,27 @@ impl Pass<'_> {
                     });
                 }
                 Op::Pointwise(formula) => {
-                    for (cell, &upstream) in upstream.iter().enumerate() {
-                        for (&input, &slope) in node.inputs.iter().zip(&self.apply(node, formula, cell)[1..]) {
-                            sums[input][source(node, &self.nodes[input], cell)].push(upstream * slope);
+                    for (element, &upstream) in upstream.iter().enumerate() {
+                        for (&input, &slope) in node.inputs.iter().zip(&self.apply(node, formula, element)[1..]) {
+                            sums[input][source(node, &self.nodes[input], element)].push(upstream * slope);
                         }
                     }
                 }
                 Op::Sum | Op::Mean | Op::LogSumExp => {
                     let terms = self.input(node, 0);
-                    for (cell, &term) in terms.iter().enumerate() {
-                        let output = source(&self.nodes[node.inputs[0]], node, cell);
+                    for (element, &term) in terms.iter().enumerate() {
+                        let output = source(&self.nodes[node.inputs[0]], node, element);
                         let share = match node.op {
                             Op::LogSumExp => (term - values[output]).exp(),
                             Op::Mean => Approx::from(1) / (terms.len() / values.len()) as f64,
                             _ => 1.into(),
                         };
-                        sums[node.inputs[0]][cell].push(upstream[output] * share);
+                        sums[node.inputs[0]][element].push(upstream[output] * share);
                     }
                 }
                 Op::Features(first) => {
-                    for (cell, &upstream) in upstream.iter().enumerate() {
-                        let (input, at) = self.feature_source(node, *first, cell);
+                    for (element, &upstream) in upstream.iter().enumerate() {
+                        let (input, at) = self.feature_source(node, *first, element);
                         sums[input][at].push(upstream);
                     }
                 }
@@ -136,7 +136,10 @@ impl Pass<'_> {
     fn evaluate(&self, node: &Node, leaves: &Leaves) -> Elements {
         let runs = || {
             let (mut runs, input) = (vec![Elements::new(); self.len(node)], &self.nodes[node.inputs[0]]);
-            self.input(node, 0).iter().enumerate().for_each(|(cell, &term)| runs[source(input, node, cell)].push(term));
+            self.input(node, 0)
+                .iter()
+                .enumerate()
+                .for_each(|(element, &term)| runs[source(input, node, element)].push(term));
             runs.into_iter()
         };
         match &node.op {
@@ -152,12 +155,14 @@ impl Pass<'_> {
                 });
                 sums.iter().map(Sum::total).collect()
             }
-            Op::Pointwise(formula) => (0..self.len(node)).map(|cell| self.apply(node, formula, cell)[0]).collect(),
+            Op::Pointwise(formula) => {
+                (0..self.len(node)).map(|element| self.apply(node, formula, element)[0]).collect()
+            }
             Op::Sum => runs().map(Sum::of).collect(),
             Op::Mean => runs().map(|run| Sum::of(run.iter().copied()) / run.len() as f64).collect(),
             Op::LogSumExp => runs().map(|run| logsumexp(&run)).collect(),
             Op::Features(first) => {
-                let places = (0..self.len(node)).map(|cell| self.feature_source(node, *first, cell));
+                let places = (0..self.len(node)).map(|element| self.feature_source(node, *first, element));
                 places.map(|(input, at)| self.values[input][at]).collect()
             }
         }
@@ -171,19 +176,19 @@ impl Pass<'_> {
         }
     }
 
-    fn apply(&self, node: &Node, formula: &Formula, cell: usize) -> Elements {
+    fn apply(&self, node: &Node, formula: &Formula, element: usize) -> Elements {
         formula(
             &node
                 .inputs
                 .iter()
-                .map(|&input| self.values[input][source(node, &self.nodes[input], cell)])
+                .map(|&input| self.values[input][source(node, &self.nodes[input], element)])
                 .collect::<Elements>(),
         )
     }
 
-    /// The input, and its cell, behind a cell of [`Op::Features`].
-    fn feature_source(&self, node: &Node, first: usize, cell: usize) -> (usize, usize) {
-        let (row, mut feature) = (cell / node.features(), first + cell % node.features());
+    /// The input, and its element, behind an element of [`Op::Features`].
+    fn feature_source(&self, node: &Node, first: usize, element: usize) -> (usize, usize) {
+        let (row, mut feature) = (element / node.features(), first + element % node.features());
         for &input in &node.inputs {
             let features = self.nodes[input].features();
             if feature < features {
@@ -194,8 +199,8 @@ impl Pass<'_> {
         unreachable!("the inputs are long enough")
     }
 
-    fn cast(&self, cells: &Elements) -> Elements {
-        cells.iter().map(|&cell| if self.f16_operands { cell.through_f16() } else { cell }).collect()
+    fn cast(&self, elements: &Elements) -> Elements {
+        elements.iter().map(|&element| if self.f16_operands { element.through_f16() } else { element }).collect()
     }
 
     fn input(&self, node: &Node, position: usize) -> &Elements {
@@ -207,10 +212,10 @@ impl Pass<'_> {
     }
 }
 
-/// The cell of the `small` node that broadcasting puts at a cell of the `large` one.
-fn source(large: &Node, small: &Node, cell: usize) -> usize {
+/// The element of the `small` node that broadcasting puts at an element of the `large` one.
+fn source(large: &Node, small: &Node, element: usize) -> usize {
     let [channels, height, width] = large.axes;
-    let row = cell / large.features() * small.draws / large.draws.max(1);
-    let place = [cell / (height * width) % channels, cell / width % height, cell % width];
+    let row = element / large.features() * small.draws / large.draws.max(1);
+    let place = [element / (height * width) % channels, element / width % height, element % width];
     (0..3).fold(row, |at, axis| at * small.axes[axis] + place[axis] * small.axes[axis] / large.axes[axis])
 }

@@ -208,7 +208,7 @@ impl<'a> Trial<'a> {
         let wrong: Vec<_> = (0..got.len()).filter(|&at| !expected[at].admits(got[at].into())).collect();
         if let Some(&at) = wrong.first() {
             let (count, size, got, expected) = (wrong.len(), got.len(), got[at], expected[at]);
-            panic!("{count} of {size} cells are wrong; cell {at} is {got}, not {expected:?}, in {}", context());
+            panic!("{count} of {size} elements are wrong; element {at} is {got}, not {expected:?}, in {}", context());
         }
     }
 }

@@ -37,7 +37,7 @@ pub struct Noise(Draws, usize);
 pub enum Output {
     /// Compared with this node of the reference.
     Checked(usize),
-    /// Compared with the gradient by the given of this name.
+    /// Compared with the gradient by the leaf of this name.
     Gradient(String),
     /// Random, so handed to the reference under this name.
     Observed(String),
