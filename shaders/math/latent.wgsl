@@ -4,7 +4,7 @@
 fn log_variance(heads: vec4f) -> vec2f { return clamp(heads.yw, vec2f(-30.0), vec2f(10.0)); }
 fn in_even_lanes(x: vec2f) -> vec4f { return vec4f(x.x, 0.0, x.y, 0.0); }
 
-// Interleaves the gradients by mu and by log sigma^2; the latter stops at the clamp.
+// Interleaves the gradients with respect to mu and log sigma^2; the latter stops at the clamp.
 fn heads_gradient(upstream: vec4f, heads: vec4f, by_mean: vec2f, by_log_variance: vec2f) -> vec4f {
     let unclamped = select(vec2f(), by_log_variance, log_variance(heads) == heads.yw);
     return upstream.xxzz * vec4f(by_mean.x, unclamped.x, by_mean.y, unclamped.y);

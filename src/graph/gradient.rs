@@ -10,7 +10,8 @@ use crate::kernels::{Direction, Formula, LOSS_SCALE, Pointwise, Reducer};
 const LOGSUMEXP_GRADIENT: Formula = Formula::new("logsumexp_gradient", &[]);
 
 impl Graph {
-    /// The objective's gradient by each of `inputs`, as PyTorch's `autograd.grad` gives it; None where it does not
+    /// The objective's gradient with respect to each of `inputs`, as PyTorch's `autograd.grad` gives it; None where it
+    /// does not
     /// depend on one. As an [output](Graph::output), a parameter's gradient has that parameter's order of elements.
     ///
     /// The objective is the batch mean of the sum of all elements of `terms`, plus the step's beta times that of
@@ -53,7 +54,8 @@ impl Graph {
         Ok(inputs.iter().map(|&input| Some(self.unscaled(gradients[input.0]?, input))).collect())
     }
 
-    /// The table: the gradient by input `position` of `y`. A pointwise op's has yet to be [unbroadcast](Self::unbroadcast).
+    /// The table: the gradient with respect to input `position` of `y`. A pointwise op's has yet to be
+    /// [unbroadcast](Self::unbroadcast).
     fn gradient(&mut self, y: Value, position: usize, upstream: Value) -> Result<Value> {
         use Pointwise::*;
         let (op, inputs) = (self.node(y).op, self.node(y).inputs.clone());

@@ -98,7 +98,7 @@ impl Graph {
         }
     }
 
-    /// The gradient of a gather by its input. No element is gathered twice, so it is a gather too.
+    /// The gradient of a gather with respect to its input. No element is gathered twice, so it is a gather too.
     pub(super) fn gather_backward(&mut self, upstream: Value, gathered: Value) -> Result<Value> {
         let (to, inputs) = (self.shape(gathered), self.node(gathered).inputs.clone());
         let from = self.shape(inputs[0]);

@@ -14,7 +14,7 @@ pub(crate) enum Op {
     /// A tensor that starts at zero and lasts from step to step.
     State,
     Constant(f32),
-    /// The objective's gradient by one of its terms: where backpropagation starts.
+    /// The objective's gradient with respect to one of its terms: where backpropagation starts.
     GradOutput {
         beta: bool,
     },

@@ -15,7 +15,7 @@ pub(crate) enum Input {
     /// The source of a gather, which loads for itself.
     Gathered(Tensor),
     Constant(f32),
-    /// The objective's gradient by one of its terms, times beta or not.
+    /// The objective's gradient with respect to one of its terms, times beta or not.
     GradOutput {
         beta: bool,
     },

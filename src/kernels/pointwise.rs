@@ -35,7 +35,8 @@ pub(crate) struct Noise {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Formula {
     pub function: &'static str,
-    /// The functions that give the gradients by its first inputs. Each takes the upstream gradient, then the same.
+    /// The functions that give the gradients with respect to its first inputs. Each takes the upstream gradient, then
+    /// its arguments.
     pub gradients: &'static [&'static str],
     pub noise: Option<Noise>,
     pub constant: Option<f32>,
@@ -89,6 +90,7 @@ pub(crate) enum Pointwise {
     OneHot,
     Standardise,
     Binarize(Noise),
+    /// Puts a stand-in in place of missing values.
     Fill,
 
     Accumulate,

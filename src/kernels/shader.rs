@@ -22,6 +22,7 @@ pub(crate) struct Codegen<'a> {
     pub profile: &'a Profile,
     /// What each arena holds.
     pub arenas: Vec<Storage>,
+    /// Records the first step whose totals were not finite.
     pub status: Tensor,
 }
 

@@ -1,4 +1,5 @@
-//! Each element's formula, then its derivative by each argument in turn. Trailing ones that are never trained are left out.
+//! Each element's formula, then its derivative with respect to each argument in turn. Trailing ones that are never
+//! trained are left out.
 
 use std::f64::consts::TAU;
 

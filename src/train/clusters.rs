@@ -16,13 +16,15 @@ const MOST_ROWS: usize = 5000;
 /// On average; and the fewest in any, so that no centre is one row.
 const ROWS_A_CLUSTER: usize = 5;
 const FEWEST_ROWS: f32 = 3.0;
+/// Clusters fit their own rows too well, so it takes so many others to tell what is ordinary.
+const FEWEST_HELD_OUT: usize = 10;
 const ROUNDS: usize = 11;
 /// Added to each covariance's diagonal: this share of the mean variance within clusters, and a little for when that is 0.
 const RIDGE: [f64; 2] = [0.3, 1e-3];
 const LEAST_SOFTENING: f32 = 0.01;
 
-/// For these rows of a table. Only a mixed likelihood gets any, and only if other rows will calibrate its scores.
-pub(super) fn fit(model: &Model, data: &Dataset, rows: &[u32], has_held_out_rows: bool) -> Clusters {
+/// For these rows of a table. Only a mixed likelihood gets any.
+pub(super) fn fit(model: &Model, data: &Dataset, rows: &[u32], held_out: usize) -> Clusters {
     let count = rows.len().min(MOST_ROWS).min((MOST_FITTED_VALUES / data.form().features()).max(32));
     let rows = Vec::from_iter((0..count).map(|at| rows[at * rows.len() / count] as usize));
     let cell = |row: usize, column: usize| model.scaler.standardise(column, data.cell(row, column));
@@ -42,7 +44,7 @@ pub(super) fn fit(model: &Model, data: &Dataset, rows: &[u32], has_held_out_rows
             .unwrap_or(0.0)
     });
 
-    let is_wanted = model.architecture().likelihood == Likelihood::Mixed && has_held_out_rows;
+    let is_wanted = model.architecture().likelihood == Likelihood::Mixed && held_out >= FEWEST_HELD_OUT;
     let affordable = MOST_COVARIANCE_VALUES.checked_div(columns.len().pow(2)).filter(|_| is_wanted);
     let most = affordable.unwrap_or(0).min(MOST_CLUSTERS).min(count / ROWS_A_CLUSTER);
     let (count, mut tensors) = (most > 0).then(|| mixture(&points, most)).flatten().unwrap_or_else(|| {

@@ -16,18 +16,25 @@ const OUTLIER_DISTANCE: f64 = 10.0;
 const MARGIN: f64 = 1e-3;
 /// Taken off the second criterion where there are no clusters. It then knows little, so it decides only where it is clear.
 const HANDICAP: f32 = 0.3;
-/// A mixed likelihood's scores are logarithms. An exponential tail of very few would put even gross faults below the threshold.
-const LOG_SCORE_POWER: f64 = 2.0;
+/// A mixed model of fewer training rows fits them far better than new ones, and holds too few out to tell by how much. So
+/// its first criterion has a handicap, and all its rows set the threshold together.
+const TINY_TABLE: usize = 90;
+const OVERFITTING_HANDICAP: f32 = 1.5;
 /// Criteria are logarithms, so a smaller spread than this would make much of nothing.
 const LEAST_SPREAD: f32 = 0.1;
 
 /// Training examples score too well, and held-out ones may be few. So each quantile is the higher of the two estimates.
 pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Option<&[Criteria]>) {
     let of_table = matches!(model.form(), Form::Table { .. });
+    let is_tiny = model.card.completion.is_some() && training.len() < TINY_TABLE;
     let standard = |index: usize| {
         let values = distinct(&sorted(training.iter().map(|criteria| criteria[index])));
         let spread = ((quantile(&values, 0.9) - quantile(&values, 0.1)) as f32).max(LEAST_SPREAD);
-        let handicap = if index > 0 && model.card.clusters.count == 0 { HANDICAP } else { 0.0 };
+        let handicap = match index {
+            0 if is_tiny => OVERFITTING_HANDICAP,
+            1 if model.card.clusters.count == 0 => HANDICAP,
+            _ => 0.0,
+        };
         [(quantile(&values, 0.5) as f32 + handicap * spread).min(f32::MAX), spread]
     };
     let standards = (0..training[0].len()).filter(|_| of_table).map(standard).collect();
@@ -36,18 +43,19 @@ pub(super) fn calibrate(model: &mut Model, training: &[Criteria], held_out: Opti
     let sets = [Some(training), held_out].into_iter().flatten();
     let mut sets = Vec::from_iter(sets.map(|set| sorted(set.iter().map(|&criteria| calibration.score(criteria)))));
     if sets.iter().zip(FEWEST).all(|(scores, fewest)| scores.len() >= fewest) {
+        if is_tiny {
+            sets = vec![sorted(sets.concat().into_iter().map(|score| score as f32))];
+        }
         let fence = sets.iter().map(|scores| outlier_fence(scores)).fold(f64::MIN, f64::max);
         sets.iter_mut().for_each(|scores| scores.retain(|&score| score <= fence));
-        let power = if model.card.completion.is_some() { LOG_SCORE_POWER } else { 1.0 };
-        let highest = |share| sets.iter().map(|scores| passed_by(scores, share, power)).fold(f64::MIN, f64::max);
+        let highest = |share| sets.iter().map(|scores| passed_by(scores, share)).fold(f64::MIN, f64::max);
         calibration.quantiles = SHARES.map(|share| (share, ((highest(share) + MARGIN) as f32).min(f32::MAX))).into();
     }
     (model.card.threshold, model.card.calibration) = (calibration.threshold(FALSE_ALARMS), calibration);
 }
 
 /// The score that a new example exceeds with this chance. It exceeds the kth highest of n with a chance of k / (n + 1).
-/// With too few scores for a whole tail, it is fitted to this `power` of them.
-fn passed_by(scores: &[f64], chance: f64, power: f64) -> f64 {
+fn passed_by(scores: &[f64], chance: f64) -> f64 {
     let (last, places) = (scores.len() - 1, (scores.len() + 1) as f64);
     let tail = TAIL.min(last);
     let share_of_tail = chance * places / (tail + 1) as f64;
@@ -55,11 +63,9 @@ fn passed_by(scores: &[f64], chance: f64, power: f64) -> f64 {
         return at_rank(scores, (1.0 - chance) * places - 1.0);
     }
     // The tail is taken as exponential. Lomax's quantile allows for a rate that rests on few scores.
-    let power = if tail < TAIL { power } else { 1.0 };
-    let raised = |score: f64, power: f64| score.abs().powf(power).copysign(score);
-    let start = raised(scores[last - tail], power);
-    let excess: f64 = scores[last - tail..].iter().map(|&score| raised(score, power) - start).sum();
-    let fitted = raised(start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0), power.recip());
+    let start = scores[last - tail];
+    let excess: f64 = scores[last - tail..].iter().map(|score| score - start).sum();
+    let fitted = start + excess * (share_of_tail.powf(-1.0 / tail as f64) - 1.0);
     // That is steady but too high for a short tail, and the scores themselves are right but noisy, as far as they go.
     let observed = at_rank(scores, (1.0 - chance) * places - 1.0);
     if chance * places >= 1.0 { fitted.midpoint(observed) } else { fitted.max(fitted.midpoint(observed)) }

@@ -129,7 +129,12 @@ impl<'a> Training<'a> {
         }
         let split = Split::new(&mut model, data, self.validation)?;
         if let Form::Table { .. } = data.form() {
-            model.card.clusters = clusters::fit(&model, data, &split.training.examples, split.validation.is_some());
+            model.card.clusters = clusters::fit(
+                &model,
+                data,
+                &split.training.examples,
+                split.validation.as_ref().map_or(0, |it| it.examples.len()),
+            );
         }
         let gpu = resume::with_tuning_of_run(self.gpu, &mut model);
         let context = Context { gpu: &gpu, path: self.path.as_deref(), start, stop: self.stop };

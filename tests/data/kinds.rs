@@ -44,10 +44,11 @@ fn a_later_file_may_spell_its_levels_and_times_otherwise() {
     let data = training(
         "when,kind,zip,x\n25/03/2024,Red,01234,1\n26/03/2024,Red,01234,2\n27/03/2024,Blue,77,3\n28/03/2024,Red,77,4\n",
     );
-    let same =
-        later("x,ZIP,kind,when\n1,1234,red,2024-03-25\n3,77.0, BLUE ,27/03/2024 00:00\n5,9,Green,\n", &data).unwrap();
+    let same = later("x,ZIP,kind,when\n1,1234,ｒｅｄ.,2024-03-25\n3,77.0, BLUE ,27/03/2024 00:00\n5,9,Green,\n", &data)
+        .unwrap();
     assert_eq!([same.example(0), same.example(1)], [data.example(0), data.example(2)]);
     assert_eq!(same.example(2)[1..3], [2.0, 2.0]);
+    assert!(same.notices().iter().any(|it| it.contains("never saw, such as \"Green\"")));
     let error = later("when,kind,zip,x\n03/25/2024,Red,77,1\n", &data).unwrap_err();
     assert!(matches!(error.kind(), DataError::NotATime { .. }), "{error}");
     assert!(later("when,zip,x\n25/03/2024,77,1\n", &data).unwrap_err().to_string().contains("\"kind\""));

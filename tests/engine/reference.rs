@@ -82,7 +82,7 @@ impl Pass<'_> {
         terms.iter().map(|&(node, weight)| weight * total(node)).sum::<f64>() / self.examples as f64
     }
 
-    /// That objective's gradient by each leaf.
+    /// That objective's gradient with respect to each leaf.
     pub fn gradients(&self, terms: &[(usize, f64)]) -> Leaves {
         let mut sums: Vec<Vec<Sum>> = self.values.iter().map(|elements| vec![Sum::default(); elements.len()]).collect();
         for &(node, weight) in terms {

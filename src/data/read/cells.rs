@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::names;
-use super::table::cell::{Cell, CellValue};
+use super::table::cell::{Cell, CellValue, narrowed};
 use crate::data::error::{excerpt, list};
 use crate::data::write::formula::unguard;
 use crate::data::{DecimalMark, Domain, Schema};
@@ -74,7 +74,10 @@ impl Schema {
     }
 }
 
-/// A spreadsheet drops the zeros of `007`, and people vary their capitals.
+/// A spreadsheet drops the zeros of `007`, and people vary their capitals, spaces and full stops.
 fn folded(level: &str) -> String {
-    level.parse::<u64>().map_or_else(|_| level.to_lowercase(), |code| code.to_string())
+    let words =
+        Vec::from_iter(narrowed(level).to_lowercase().trim_end_matches('.').split_whitespace().map(String::from))
+            .join(" ");
+    words.parse::<u64>().map_or(words, |code| code.to_string())
 }

@@ -79,6 +79,10 @@ pub enum Notice {
         name: String,
         month_first: bool,
     },
+    NewLevels {
+        column: String,
+        cell: String,
+    },
     NoTimes {
         column: String,
         cell: String,
@@ -162,6 +166,9 @@ impl fmt::Display for Notice {
                     f,
                     "no date in {name:?} shows its order, so the {first} is read first; 2024-12-31 leaves no doubt"
                 )
+            }
+            Self::NewLevels { column, cell } => {
+                write!(f, "{column:?} has levels that training never saw, such as {cell:?}")
             }
             Self::NoTimes { column, cell, count } => {
                 write!(f, "cells of {column:?} that are no times, such as {cell:?}, are read as missing: {count}")

@@ -163,5 +163,10 @@ fn parse(domain: &Domain, text: &TextColumn, notices: &mut Vec<Notice>) -> Resul
         }
         notices.push(Notice::NoTimes { column, cell, count });
     }
+    if let Domain::Levels { names, .. } = domain
+        && let Some(first) = values.iter().position(|&it| it == Some(names.len() as f64))
+    {
+        notices.push(Notice::NewLevels { column: excerpt(text.name()), cell: excerpt(text.get(first)) });
+    }
     Ok(Cells::Parsed(values.into_iter().map(|value| value.unwrap_or(f64::NAN)).collect()))
 }

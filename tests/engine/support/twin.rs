@@ -37,7 +37,7 @@ pub struct Noise(Draws, usize);
 pub enum Output {
     /// Compared with this node of the reference.
     Checked(usize),
-    /// Compared with the gradient by the leaf of this name.
+    /// Compared with the gradient with respect to the leaf of this name.
     Gradient(String),
     /// Random, so handed to the reference under this name.
     Observed(String),
@@ -327,7 +327,7 @@ impl Twin {
         self.rate_scales.push((name.into(), factor));
     }
 
-    /// Outputs the gradients by these tensors, and trains nothing.
+    /// Outputs the gradients with respect to these tensors, and trains nothing.
     pub fn output_gradients(&mut self, term: Both, names: &[&str]) {
         let tensors = Vec::from_iter(names.iter().map(|name| self.named(name)));
         for (gradient, name) in self.graph.gradients(&[term.0], &[], &tensors).unwrap().into_iter().zip(names) {

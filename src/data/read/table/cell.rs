@@ -84,14 +84,18 @@ impl CellValue {
         {
             Self::Error
         } else if text.contains(|it| WIDE_DIGITS.contains(&it)) {
-            let narrow = |it: char| {
-                u32::from(it).checked_sub(WIDE_OFFSET).and_then(|it| u8::try_from(it).ok()).map_or(it, char::from)
-            };
-            Cell::Text(text.chars().map(narrow).collect::<String>().as_bytes()).value(mark)
+            Cell::Text(narrowed(text).as_bytes()).value(mark)
         } else {
             formatted_number(text, mark).or_else(|| fortran_number(text, mark)).map_or(Self::Word, Self::of)
         }
     }
+}
+
+/// With ASCII in place of full-width forms.
+pub fn narrowed(text: &str) -> String {
+    let narrow =
+        |it: char| u32::from(it).checked_sub(WIDE_OFFSET).and_then(|it| u8::try_from(it).ok()).map_or(it, char::from);
+    text.chars().map(narrow).collect()
 }
 
 /// Such as `1.5D+02`.
